@@ -1,0 +1,1 @@
+"""The numerics. Nothing here knows of the study, pandas, matplotlib or Snakemake."""
