@@ -1,0 +1,26 @@
+"""Cubic P-spline whose penalty is weighted by local ranges of the data, tuned by GCV.
+
+After Yang and Hong (2017), Computational Statistics and Data Analysis 108, 70-83. The weight
+formula, and choosing its window and power by GCV, are our reconstruction.
+"""
+
+from methods._prepared import Prepared
+from smoothbench.fit import Floats
+from smoothbench.smoothers.adaptive_pspline import AdaptivePSpline
+from smoothbench.smoothers.base import Criterion
+
+
+def prepare(
+    x: Floats,
+    window: int | None = None,
+    power: float | None = None,
+    segments: int | None = None,
+    degree: int = 3,
+    order: int = 2,
+    domain: tuple[float, float] | None = None,
+    lam: float | None = None,
+    df: float | None = None,
+    criterion: Criterion = "gcv",
+) -> Prepared:
+    model = AdaptivePSpline(x, segments, degree, order, domain, window, power)
+    return Prepared(model, lam, df, criterion)

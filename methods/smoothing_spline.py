@@ -1,0 +1,40 @@
+"""Cubic smoothing spline with a knot at every x, tuned by GCV. The fit reported is csaps's.
+
+Reinsch (1967), Numerische Mathematik 10, 177-183; Craven and Wahba (1979), ibid. 31, 377-403.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from methods._prepared import Prepared, uses_outside
+from smoothbench.fit import Floats
+from smoothbench.smoothers.base import Criterion
+from smoothbench.smoothers.smoothing_spline import SmoothingSpline
+
+
+def prepare(
+    x: Floats,
+    solver: str = "csaps",
+    lam: float | None = None,
+    df: float | None = None,
+    criterion: Criterion = "gcv",
+) -> Prepared:
+    outside = partial(solve_with_csaps, x) if uses_outside(solver, "csaps") else None
+    return Prepared(SmoothingSpline(x), lam, df, criterion, outside)
+
+
+def solve_with_csaps(x: Floats, y: Floats, lam: float) -> Floats:
+    from csaps import CubicSmoothingSpline
+
+    distinct = np.unique(x)
+    spacing = np.ptp(x) / (len(distinct) - 1)
+    u, lam = (x - distinct[0]) / spacing, lam / spacing**3
+    # csaps rejects ties, and loses about lam / gap^2 in precision. Points that are far closer than
+    # the bandwidth, lam^(1/4), go in as their mean; this moves the fit by about (gap / bandwidth)^2.
+    close = min(1e-7 * lam**0.5 + 1e-4 * lam**0.25, 0.5)
+    group = np.cumsum(np.diff(distinct, prepend=distinct[0]) > close * spacing)
+    group = group[np.searchsorted(distinct, x)]
+    counts = np.bincount(group)
+    means = np.bincount(group, u) / counts, np.bincount(group, y) / counts
+    return np.asarray(CubicSmoothingSpline(*means, weights=counts, smooth=1 / (1 + lam))(u))

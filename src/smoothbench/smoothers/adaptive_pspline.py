@@ -1,0 +1,103 @@
+"""The adaptive P-spline of Yang and Hong (2017), as we reconstruct it.
+
+The paper says that the weights come from local ranges of the data. We have not seen its formula:
+`range_weights` is ours, and is the one place to change if you have the paper.
+"""
+
+from functools import lru_cache, partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from smoothbench.fit import Floats
+from smoothbench.smoothers import inputs
+from smoothbench.smoothers.base import Problem, Tuning
+from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.pspline import PSpline
+from smoothbench.smoothers.spline import SplineProblem
+
+POWERS = 0.0, 2.0, 4.0, 6.0, 8.0
+
+
+def range_weights(ranges: Floats, power: float) -> Floats:
+    """w_j = (r_j / median r)^(-power), clipped to [1e-6, 1e2]."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.clip((ranges / np.median(ranges)) ** -power, 1e-6, 1e2))
+
+
+def local_ranges(u: Floats, y: Floats, positions: Floats, window: int) -> Floats:
+    """r_j = max - min of y over the `window` points centred on positions[j], cut at the ends."""
+    # Just left of the midpoints, so that rounding does not decide which point is nearest.
+    nearest = np.searchsorted(u[:-1] + 0.499 * np.diff(u), positions)
+    window = min(window, 2 * len(y))
+    ranges = maximum_filter1d(y, window, mode="nearest") - minimum_filter1d(
+        y, window, mode="nearest"
+    )
+    return np.asarray(np.maximum(ranges[nearest], 1e-8 * np.ptp(y) or 1.0))
+
+
+def default_windows(points: int) -> list[int]:
+    """9, 17, 33, 65, and on by doubling up to an eighth of the points or 8193."""
+    return [2**k + 1 for k in range(3, 14) if k <= 6 or 2**k < points / 8]
+
+
+class AdaptivePSpline(PSpline):
+    """Minimises  sum_i w_i (y_i - sum_j B_j(x_i) b_j)^2 + lam * sum_j v_j (D^order b)_j^2.
+
+    v = range_weights(local_ranges(y, window), power): the penalty relaxes where y moves most.
+    A window or power that is not given is chosen along with lam, and `fit(lam=)`, `fit(df=)` and
+    `path` keep that choice. df is the trace of the hat matrix at the chosen v, so it ignores that
+    v came from y. The basis is that of `PSpline`.
+    """
+
+    def __init__(
+        self,
+        x: ArrayLike,
+        segments: int | None = None,
+        degree: int = 3,
+        order: int = 2,
+        domain: ArrayLike | None = None,
+        window: int | None = None,
+        power: float | None = None,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        if window is not None:
+            window = inputs.whole_number("window", window, 2, inputs.MAX_POINTS)
+        self.window = window
+        self.power = None if power is None else inputs.non_negative("power", power)
+        super().__init__(x, segments, degree, order, domain, weights=weights)
+
+    def _pose(self, sample: Sample, tuning: Tuning) -> Problem:
+        basis = self._basis_for(sample)
+        positions = basis.difference_positions
+
+        @lru_cache(1)  # successive candidates share a window
+        def ranges(part: Sample, window: int) -> Floats:
+            seen = part.weights > 0
+            return local_ranges(part.design.u[seen], part.y[seen], positions, window)
+
+        def weigh(window: int, power: float, part: Sample) -> Floats:
+            return range_weights(ranges(part, window), power)
+
+        windows = [self.window] if self.window else default_windows(len(sample.y))
+        powers = POWERS if self.power is None else [self.power]
+        candidates = [(w, p) for w in windows for p in powers if p > 0 or w == windows[0]]
+        best, best_score = None, np.inf
+        for window, power in candidates:
+            weights = partial(weigh, window, power)
+            problem = SplineProblem("AdaptivePSpline", basis, sample, tuning, weights)
+            problem.settings = {"window": window, "power": power}
+            if len(candidates) == 1:
+                best = problem
+            elif problem.search.lower_bound() < best_score:
+                score = problem.search.minimum()[1]
+                if score < best_score - 1e-9:  # a tie goes to the earlier, simpler candidate
+                    best, best_score = problem, score
+        if best is None:
+            raise ArithmeticError("no window and power gave a finite score")
+        count = len(basis.gaps) + self.degree - self.order
+        best.settings["weights"] = best.chain.penalty_weights[:count].copy()
+        best.settings["weight_x"] = sample.design.axis.x(positions[:count])
+        return best

@@ -1,0 +1,252 @@
+"""One O(n) factorisation for every penalised spline.
+
+It minimises  sum_i w_i (y_i - a_i . s[j_i])^2 + lam * sum_r v_r (p_r . s[j_r])^2,  where the state
+s[j] describes m neighbouring coefficients by the first of them and its differences:
+
+    s[j + 1][i] = s[j][i] + gaps[j, i] * s[j][i + 1],   i < m - 1.
+
+This is a banded QR factorisation in a basis where the penalty does not touch the polynomials
+that it leaves free. With plain coefficients it cancels on them only up to rounding, which a large
+lam (a long smooth signal, a high order) turns into a wrong fit.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from smoothbench.fit import Floats, Ints
+from smoothbench.smoothers.compiling import inline, kernel
+from smoothbench.smoothers.givens import absorb, clear_row, eliminate_last
+from smoothbench.smoothers.lanes import Lanes, Scratch, load, scratch, split, spread, store, zeros
+
+WIDTH = 16
+_NUDGE = 1e-3  # half the step in log lam of the central differences in `Chain.measure`
+_MAX_WIDE_STEPS = 100_000  # beyond this, the factors of WIDTH problems take too much memory
+
+
+class Rows(NamedTuple):
+    """Linear forms in the states: rows starts[j]:starts[j + 1] of `entries` act on s[j]."""
+
+    entries: Floats
+    starts: Ints
+
+
+class Measures(NamedTuple):
+    """For each lam: the trace, the residual sum of squares, the minimum and the log-determinant."""
+
+    df: Floats
+    rss: Floats
+    objective: Floats
+    log_det: Floats
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The problem above. The first `order` entries of each penalty row are zero."""
+
+    gaps: Floats
+    data: Rows
+    weights: Floats
+    y: Floats
+    penalty: Rows
+    penalty_weights: Floats
+    order: int
+
+    @property
+    def size(self) -> int:
+        """The number of coefficients."""
+        return sum(self.gaps.shape)
+
+    def measure(self, lams: Floats) -> Measures:
+        """Forward passes only: df and rss are derivatives in lam of what a factorisation gives."""
+        pairs = _blocks(np.multiply.outer(lams, np.exp([-_NUDGE, _NUDGE])).ravel(), WIDTH)
+        factor = _factor_kernel(self.gaps.shape[1] + 1, WIDTH)
+        totals = np.empty((len(pairs), 3, WIDTH))
+        for block, out in zip(pairs, totals, strict=True):
+            factor(*self._arrays(), block, out, np.empty(0))
+        objective, mantissa, exponent = totals.transpose(1, 0, 2).reshape(3, -1)[:, : 2 * len(lams)]
+        log_det = np.log(mantissa) + np.log(2) * exponent
+        below, above = objective[0::2], objective[1::2]
+        return Measures(
+            df=self.size - (log_det[1::2] - log_det[0::2]) / (2 * _NUDGE),
+            rss=(below * np.exp(_NUDGE) - above * np.exp(-_NUDGE)) / (2 * np.sinh(_NUDGE)),
+            objective=(below + above) / 2,
+            log_det=(log_det[0::2] + log_det[1::2]) / 2,
+        )
+
+    def solve(self, lams: Floats, at: Rows) -> tuple[Floats, Floats]:
+        """Values of the forms `at` and their variances per unit of noise, one row for each lam."""
+        steps, m = len(self.gaps), self.gaps.shape[1] + 1
+        width = WIDTH if len(lams) > 2 and steps <= _MAX_WIDE_STEPS else 1
+        pivots = np.empty((steps + m) * (m + 1) * width)
+        blocks = _blocks(lams, width)
+        out = np.empty((2, len(blocks), len(at.entries), width))
+        for block, values, variances in zip(blocks, *out, strict=True):
+            _factor_kernel(m, width)(*self._arrays(), block, np.empty((3, width)), pivots)
+            _back_kernel(m, width)(self.gaps, pivots, *at, values, variances)
+        values, variances = out.transpose(0, 1, 3, 2).reshape(2, len(blocks) * width, -1)
+        return values[: len(lams)], variances[: len(lams)]
+
+    def _arrays(self) -> tuple[Floats | Ints | int, ...]:
+        penalty = *self.penalty, self.penalty_weights, self.order
+        return self.gaps, *self.data, self.weights, self.y, *penalty
+
+
+def _blocks(values: Floats, width: int) -> Floats:
+    padded = np.ones(-(-len(values) // width) * width)
+    padded[: len(values)] = values
+    return padded.reshape(-1, width)
+
+
+@inline
+def advance(t: Scratch, m: int, gaps: Floats, step: int, pivot: Scratch, zero: Lanes) -> None:
+    """Rewrite a triangle in s[step] as one in s[step + 1], eliminating s[step][m - 1]."""
+    for i in range(m - 1):
+        at = i * (m + 1)
+        for j in range(m - 1):
+            if j == i:
+                t[at + j + 1] = t[at + j + 1] - gaps[step, j]
+            elif j > i:
+                t[at + j + 1] = t[at + j + 1] - gaps[step, j] * t[at + j]
+    eliminate_last(t, m, pivot, zero)
+
+
+@cache
+def _factor_kernel(m: int, width: int) -> Callable[..., None]:
+    @kernel
+    def factor(
+        gaps: Floats,
+        data: Floats,
+        data_starts: Ints,
+        weights: Floats,
+        y: Floats,
+        penalty: Floats,
+        penalty_starts: Ints,
+        penalty_weights: Floats,
+        order: int,
+        lams: Floats,
+        totals: Floats,
+        pivots: Floats,
+    ) -> None:
+        """totals = minimum, and mantissa and exponent of the determinant.
+
+        Unless empty, `pivots` receives each step's pivot row and then the last triangle.
+        """
+        zero = zeros(width)
+        t, row = scratch(zero), scratch(zero)
+        for i in range(m):
+            clear_row(t, m, i, zero)
+        lam = load(lams, 0, zero)
+        objective, mantissa, exponent = zero, zero + 1.0, zero
+        steps = len(gaps)
+        for step in range(steps):
+            for r in range(penalty_starts[step], penalty_starts[step + 1]):
+                for j in range(m):
+                    row[j] = spread(penalty[r, j], zero)
+                row[m] = zero
+                objective += absorb(t, m, row, lam * penalty_weights[r], order)
+            for r in range(data_starts[step], data_starts[step + 1]):
+                for j in range(m):
+                    row[j] = spread(data[r, j], zero)
+                row[m] = spread(y[r], zero)
+                objective += absorb(t, m, row, spread(weights[r], zero), 0)
+            advance(t, m, gaps, step, row, zero)
+            mantissa, carried = split(mantissa * row[m - 1])
+            exponent += carried
+            if len(pivots):
+                for j in range(m + 1):
+                    store(pivots, (step * (m + 1) + j) * width, row[j])
+        for i in range(m - 1):
+            mantissa, carried = split(mantissa * t[i * (m + 2)])
+            exponent += carried
+        if len(pivots):
+            for j in range(m * (m + 1)):
+                store(pivots, (steps * (m + 1) + j) * width, t[j])
+        store(totals, 0, objective)
+        store(totals, width, mantissa)
+        store(totals, 2 * width, exponent)
+
+    return factor
+
+
+@cache
+def _back_kernel(m: int, width: int) -> Callable[..., None]:
+    @kernel
+    def back(
+        gaps: Floats, pivots: Floats, forms: Floats, starts: Ints, values: Floats, variances: Floats
+    ) -> None:
+        """Back-substitution, carrying each state's covariance as F diag(q) F' (F by rows in `f`)."""
+        zero = zeros(width)
+        s, f, q, fresh = scratch(zero), scratch(zero), scratch(zero), scratch(zero)
+        steps, last = len(gaps), m - 1
+        # The last triangle gives the mean and covariance of the state past the end.
+        for down in range(last):
+            i = last - 1 - down
+            at = (steps + i) * (m + 1)
+            s[i] = load(pivots, (at + m) * width, zero)
+            q[i] = 1.0 / load(pivots, (at + i) * width, zero)
+            for c in range(m):
+                f[i * m + c] = zero + (1.0 if c == i else 0.0)
+            for j in range(last):
+                if j > i:
+                    _subtract(s, f, m, i, j, load(pivots, (at + j) * width, zero))
+        for step in range(steps - 1, -1, -1):
+            at = step * (m + 1)
+            s[last] = load(pivots, (at + m) * width, zero)
+            q[last] = 1.0 / load(pivots, (at + last) * width, zero)
+            for c in range(m):
+                f[last * m + c] = zero + (1.0 if c == last else 0.0)
+            for j in range(last):
+                _subtract(s, f, m, last, j, load(pivots, (at + j) * width, zero))
+            for down in range(last):
+                i = last - 1 - down
+                _subtract(s, f, m, i, i + 1, spread(gaps[step, i], zero))
+            for r in range(starts[step], starts[step + 1]):
+                value, variance = zero, zero
+                for c in range(m):
+                    value += forms[r, c] * s[c]
+                    loading = zero
+                    for i in range(m):
+                        loading += forms[r, i] * f[i * m + c]
+                    variance += q[c] * loading * loading
+                store(values, r * width, value)
+                store(variances, r * width, variance)
+            _drop_last(f, q, m, fresh, zero)
+
+    return back
+
+
+@inline
+def _subtract(s: Scratch, f: Scratch, m: int, i: int, j: int, factor: Lanes) -> None:
+    s[i] = s[i] - factor * s[j]
+    for c in range(m):
+        f[i * m + c] = f[i * m + c] - factor * f[j * m + c]
+
+
+@inline
+def _drop_last(f: Scratch, q: Scratch, m: int, fresh: Scratch, zero: Lanes) -> None:
+    """Refactor the covariance of s[:m-1] with m - 1 columns, by weighted Gram-Schmidt."""
+    last = m - 1
+    for down in range(last):
+        i = last - 1 - down
+        norm = zero
+        for c in range(m):
+            norm += q[c] * f[i * m + c] * f[i * m + c]
+        fresh[i * m + i] = norm
+        inverse = 1.0 / norm
+        for r in range(last):
+            if r < i:
+                overlap = zero
+                for c in range(m):
+                    overlap += q[c] * f[i * m + c] * f[r * m + c]
+                overlap *= inverse
+                fresh[r * m + i] = overlap
+                for c in range(m):
+                    f[r * m + c] = f[r * m + c] - overlap * f[i * m + c]
+    for i in range(last):
+        q[i] = fresh[i * m + i]
+        for c in range(m):
+            f[i * m + c] = fresh[i * m + c] if i < c < last else zero + (1.0 if c == i else 0.0)

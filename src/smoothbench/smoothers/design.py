@@ -1,0 +1,189 @@
+"""The data as the kernels see them: sorted, with ties merged, and free of units."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from smoothbench.fit import Floats, Ints
+from smoothbench.smoothers import inputs
+
+_TIE_TOLERANCE = 1e-6  # as a share of the mean gap in the middle half of the distinct x
+_EPS = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Maps x to u = (x - origin - start) / spacing, where the distinct x start at 0, 1 apart."""
+
+    origin: np.generic
+    start: float
+    spacing: float
+
+    def positions(self, x: ArrayLike, name: str = "x_new") -> Floats:
+        return (inputs.offsets(name, x, self.origin) - self.start) / self.spacing
+
+    def x(self, positions: Floats) -> Floats:
+        """The inverse of `positions`; days since the first date if x holds dates."""
+        origin = 0.0 if self.origin.dtype.kind in "Mm" else float(self.origin.item())
+        return origin + self.start + positions * self.spacing
+
+
+class Design:
+    """The distinct x that carry weight.
+
+    `u` and `weights` (mean 1) describe them. `rows` lists the input rows that carry weight, in
+    order of x, and `group` says which distinct x each of those belongs to.
+    """
+
+    def __init__(self, x: Floats, origin: np.generic, row_weights: Floats, fewest: int) -> None:
+        self.x, self.row_weights, self.fewest = x, row_weights, fewest
+        rows = np.flatnonzero(row_weights)
+        sorted_x = x[rows]
+        gaps = sorted_x[1:] - sorted_x[:-1]
+        if (gaps < 0).any():
+            rows = rows[np.argsort(sorted_x)]
+            sorted_x = x[rows]
+            gaps = sorted_x[1:] - sorted_x[:-1]
+        apart = gaps > _tie_tolerance(sorted_x, gaps)
+        count = min(len(rows), 1 + int(np.count_nonzero(apart)))
+        if count < fewest:
+            which = "" if len(rows) == len(x) else " with a y and a positive weight"
+            cause = "x is constant" if count == 1 < len(rows) else f"there are {count}{which}"
+            raise ValueError(f"this smoother needs at least {fewest} distinct x values; {cause}")
+
+        self.rows: Ints = rows
+        self.group: Ints | None = None
+        self.weights = row_weights[rows]
+        if count < len(rows):
+            self.group = np.concatenate([[0], np.cumsum(apart)])
+            self.weights = np.bincount(self.group, self.weights).astype(float)
+            sorted_x = self.means(sorted_x)
+        self.weight_unit = float(self.weights.sum() / count)
+        self.weights /= self.weight_unit
+        self.axis = Axis(origin, sorted_x[0], (sorted_x[-1] - sorted_x[0]) / (count - 1))
+        self.u: Floats = (sorted_x - self.axis.start) / self.axis.spacing
+
+    @classmethod
+    def of(cls, x: ArrayLike, weights: ArrayLike | None, fewest: int) -> Self:
+        array = inputs.coordinates("x", x)
+        if array.ndim != 1:
+            raise ValueError(f"x must be one-dimensional; got shape {array.shape}")
+        if not 0 < len(array) <= inputs.MAX_POINTS:
+            raise ValueError(f"x must have 1 to {inputs.MAX_POINTS:,} values; got {len(array):,}")
+        if np.isnan(array).any():
+            raise ValueError(f"x is missing (NaN) at position {np.isnan(array).argmax()}")
+        row_weights = np.ones(len(array))
+        if weights is not None:
+            row_weights = inputs.column("weights", weights, len(array)).copy()
+            if not (row_weights >= 0).all():
+                bad = np.argmin(row_weights >= 0)
+                raise ValueError(f"weights must be 0 or more; got {row_weights[bad]} at row {bad}")
+        # Measuring from 0 where the data straddle it keeps the digits of the points near it.
+        origin = array.min()
+        if array.dtype.kind == "f" and origin < 0 < array.max():
+            origin = np.float64(0)
+        return cls(inputs.offsets("x", array, origin), origin, row_weights, fewest)
+
+    def means(self, values: Floats) -> Floats:
+        """Weighted means of `values` (one for each of `rows`) at each distinct x."""
+        if self.group is None:
+            return values
+        first = values[np.flatnonzero(np.diff(self.group, prepend=-1))]
+        weights = self.row_weights[self.rows]
+        excess = np.bincount(self.group, weights * (values - first[self.group]))
+        return np.asarray(first + excess / np.bincount(self.group, weights))
+
+    @property
+    def idle_rows(self) -> Ints:
+        """Input rows that carry no weight. They get a prediction."""
+        if len(self.rows) == len(self.x):
+            return np.empty(0, np.int64)
+        return np.flatnonzero(self.row_weights == 0)
+
+    @property
+    def idle_u(self) -> Floats:
+        return (self.x[self.idle_rows] - self.axis.start) / self.axis.spacing
+
+    def to_rows(self, distinct: Floats, idle: Floats) -> Floats:
+        """Values at the distinct x and at `idle_u`, put in the order of the input."""
+        out = np.empty(len(self.x))
+        out[self.rows] = distinct if self.group is None else distinct[self.group]
+        out[self.idle_rows] = idle
+        return out
+
+    def sample(self, y: Floats) -> "Sample":
+        """Standardise and merge y. Rows where it is NaN leave the design."""
+        values = y[self.rows]
+        low, high = float(values.min()), float(values.max())
+        if np.isnan(low):
+            observed = np.where(np.isnan(y), 0.0, self.row_weights)
+            return Design(self.x, self.axis.origin, observed, self.fewest).sample(y)
+        centre, scale = low / 2 + high / 2, high / 2 - low / 2 or 1.0
+        values = (values - centre) / scale
+        means, within = self.means(values), 0.0
+        if self.group is not None:
+            within = self.row_weights[self.rows] @ (values - means[self.group]) ** 2
+        rounding = _EPS * (64 + 2 * abs(centre) / scale if high > low else 1)
+        floor = len(means) * rounding**2
+        return Sample(self, means, self.weights, centre, scale, within / self.weight_unit, floor)
+
+
+def _tie_tolerance(x: Floats, gaps: Floats) -> float:
+    if not gaps.any():
+        return 0.0
+    distinct = x if gaps.all() else x[np.append(True, gaps > 0)]
+    quarter = len(distinct) // 4
+    middle = distinct[quarter : len(distinct) - quarter]
+    typical = (middle[-1] - middle[0]) / (len(middle) - 1)
+    return float(max(_TIE_TOLERANCE * typical, 64 * _EPS * (x[-1] - x[0])))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One y: its means at the distinct x, as (y - centre) / scale.
+
+    `within` is the sum of squares among ties. A sum of squares under `floor` is rounding error.
+    """
+
+    design: Design
+    y: Floats
+    weights: Floats
+    centre: float
+    scale: float
+    within: float
+    floor: float
+
+    @property
+    def observations(self) -> int:
+        return len(self.design.rows)
+
+    def total_rss(self, rss: Floats) -> Floats:
+        """From the residuals of the means to those of all rows."""
+        return np.maximum(rss + self.within, self.floor)
+
+    def sigma(self, fitted: Floats, df: float) -> float:
+        """The noise sd at weight 1, in the kernels' units. NaN if no residual df are left."""
+        left = self.observations - df
+        rss = self.weights @ (self.y - fitted) ** 2 + self.within
+        return float(np.sqrt(rss / left)) if left > 1e-6 else np.nan
+
+    def folds(self, count: int) -> list[tuple["Sample", Ints]]:
+        """(training sample, held-out distinct x) for folds dealt along x; the ends always train.
+
+        Training weights are scaled up to the full total, so that a lam means the same in both.
+        """
+        inner = np.arange(1, len(self.y) - 1)
+        count = min(count, len(inner))
+        if count < 2 or len(self.y) - len(inner[::count]) < self.design.fewest:
+            raise ValueError(
+                f"{len(self.y)} distinct x values are too few to cross-validate in {count} folds"
+            )
+        folds = []
+        for held in (inner[fold::count] for fold in range(count)):
+            weights = self.weights.copy()
+            weights[held] = 0
+            weights *= self.weights.sum() / weights.sum()
+            folds.append((replace(self, weights=weights), held))
+        return folds

@@ -1,0 +1,158 @@
+"""A SIMD number for kernels: `width` floats on which + - * / act at once.
+
+A banded recursion is a chain of dependent steps, so it cannot be vectorised along x. It can be
+across problems: each lane carries another value of lam through the same instructions. numba's
+own vectoriser does not find this, hence an explicit type.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+Lanes = Any  # in annotations: a value that exists only inside a kernel
+Scratch = Any  # likewise: a small array of Lanes on the stack
+
+_SCRATCH_SIZE = 128
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Lanes({width})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        super().__init__(manager, lanes, ir.VectorType(ir.DoubleType(), lanes.width))
+
+
+def _intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(typer))
+
+
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: _LanesType) -> Any:
+    if kind == lanes:
+        return value
+    vector = ir.Constant(context.get_value_type(lanes), None)
+    scalar = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(vector, scalar, cgutils.int32_t(0))
+    everywhere = ir.Constant(ir.VectorType(cgutils.int32_t, lanes.width), None)
+    return builder.shuffle_vector(first, vector, everywhere)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), context.get_value_type(lanes).as_pointer())
+
+
+@_intrinsic
+def zeros(_typing: Any, width: Any) -> Any:
+    """`width` zeros; the width must be a constant. Other functions take this as `like`."""
+    lanes = _LanesType(width.literal_value)
+    return lanes(width), lambda context, *_: ir.Constant(context.get_value_type(lanes), None)
+
+
+@_intrinsic
+def spread(_typing: Any, value: Any, like: Any) -> Any:
+    """`value` in every lane."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return _broadcast(context, builder, args[0], value, like)
+
+    return like(value, like), emit
+
+
+@_intrinsic
+def scratch(_typing: Any, like: Any) -> Any:
+    """An uninitialised stack array, which LLVM keeps in registers once loops are unrolled."""
+
+    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        vector = context.get_value_type(like)
+        with builder.goto_entry_block():
+            block = builder.alloca(ir.ArrayType(vector, _SCRATCH_SIZE))
+        return builder.bitcast(block, vector.as_pointer())
+
+    return types.CPointer(like)(like), emit
+
+
+@_intrinsic
+def load(_typing: Any, array: Any, _index: Any, like: Any) -> Any:
+    """`width` floats from flat position `index` of a C-contiguous array. Bounds are not checked."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1], like), align=8)
+
+    return like(array, types.intp, like), emit
+
+
+@_intrinsic
+def store(_typing: Any, array: Any, _index: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], value), align=8)
+
+    return types.void(array, types.intp, value), emit
+
+
+@_intrinsic
+def total(_typing: Any, value: Any) -> Any:
+    """The sum over the lanes."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        parts = [builder.extract_element(args[0], cgutils.int32_t(i)) for i in range(value.width)]
+        return reduce(lambda a, b: builder.fadd(a, b, flags=["reassoc", "nsz"]), parts)
+
+    return types.float64(value), emit
+
+
+@_intrinsic
+def split(_typing: Any, value: Any) -> Any:
+    """(m, e) with value = m * 2**e and 1 <= m < 2, for positive normal values."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(64), value.width)
+        bits = builder.bitcast(args[0], integers)
+        fraction = builder.and_(bits, ir.Constant(integers, [2**52 - 1] * value.width))
+        mantissa = builder.or_(fraction, ir.Constant(integers, [1023 << 52] * value.width))
+        biased = builder.lshr(bits, ir.Constant(integers, [52] * value.width))
+        exponent = builder.sub(biased, ir.Constant(integers, [1023] * value.width))
+        narrow = builder.trunc(exponent, ir.VectorType(cgutils.int32_t, value.width))
+        parts = builder.bitcast(mantissa, args[0].type), builder.sitofp(narrow, args[0].type)
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(value, 2)(value), emit
+
+
+def _define(instruction: str, *operators: Callable[..., Any]) -> None:
+    @_intrinsic
+    def apply(_typing: Any, left: Any, right: Any) -> Any:
+        lanes = left if isinstance(left, _LanesType) else right
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pairs = zip(args, signature.args, strict=True)
+            a, b = (_broadcast(context, builder, value, kind, lanes) for value, kind in pairs)
+            return getattr(builder, instruction)(a, b, flags=["contract"])
+
+        return lanes(left, right), emit
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares these signatures
+        if isinstance(left, _LanesType) or isinstance(right, _LanesType):
+            return lambda left, right: apply(left, right)
+        return None
+
+    for each in operators:
+        overload(each, jit_options={"forceinline": True})(choose)
+
+
+_define("fadd", operator.add, operator.iadd)
+_define("fsub", operator.sub, operator.isub)
+_define("fmul", operator.mul, operator.imul)
+_define("fdiv", operator.truediv)

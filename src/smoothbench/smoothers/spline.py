@@ -1,0 +1,145 @@
+"""What the three splines share: given a basis and a penalty, tune, fit and predict."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from smoothbench.fit import Fit, Floats, Ints
+from smoothbench.smoothers.base import DF_CAP, Problem, Tuning, log_gcv, restore_units
+from smoothbench.smoothers.chain import Chain, Rows
+from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.search import Search
+
+Weigh = Callable[[Sample], Floats]
+
+
+class Basis(ABC):
+    """Splines on `domain` and their roughness penalty, as the rows of a `Chain`."""
+
+    domain: tuple[float, float]
+    gaps: Floats
+    data: Rows
+    penalty: Rows
+    penalty_weights: Floats
+    order: int  # the dimension of the polynomials that the penalty leaves free
+    lam_unit: float
+    log_lam_guess: tuple[float, float]
+
+    @abstractmethod
+    def inside(self, u: Floats, derivative: int) -> tuple[Ints, Floats]:
+        """The segment of each u in the domain, and the form that gives the derivative there."""
+
+    def rows(self, u: Floats, derivative: int) -> Rows:
+        """The forms for sorted u. Outside the domain, the curve follows its tangent at the end."""
+        nearest = np.clip(u, *self.domain)
+        segments, entries = self.inside(nearest, derivative)
+        outside = np.flatnonzero(nearest != u)
+        if derivative == 0 and len(outside):
+            slopes = self.inside(nearest[outside], 1)[1]
+            entries[outside] += (u - nearest)[outside, None] * slopes
+        elif derivative > 1:
+            entries[outside] = 0
+        counts = np.bincount(segments + 1, minlength=len(self.gaps) + 1)
+        return Rows(entries, np.cumsum(counts))
+
+    def chain(self, sample: Sample, weigh: Weigh | None) -> Chain:
+        penalty = self.penalty, weigh(sample) if weigh else self.penalty_weights, self.order
+        return Chain(self.gaps, self.data, sample.weights, sample.y, *penalty)
+
+
+@dataclass(frozen=True)
+class SplineCurve:
+    """Predicts by solving again, which is cheaper than storing covariances for every fit."""
+
+    basis: Basis
+    chain: Chain
+    lam: float
+    sigma: float
+
+    def __call__(self, u: Floats, derivative: int) -> tuple[Floats, Floats]:
+        order = np.argsort(u)
+        solved = self.chain.solve(np.array([self.lam]), self.basis.rows(u[order], derivative))
+        value, variance = np.empty((2, len(u)))
+        value[order], variance[order] = solved[0][0], solved[1][0]
+        return value, self.sigma * np.sqrt(variance)
+
+
+class SplineProblem(Problem):
+    """`weigh` gives the penalty's weights for a sample, where they depend on the data."""
+
+    def __init__(
+        self,
+        method: str,
+        basis: Basis,
+        sample: Sample,
+        tuning: Tuning,
+        weigh: Weigh | None = None,
+    ) -> None:
+        self.method, self.basis, self.sample, self.tuning = method, basis, sample, tuning
+        self.lam_unit = basis.lam_unit * sample.design.weight_unit
+        self.settings: dict[str, Any] = {}
+        self._weigh = weigh
+        self.chain = basis.chain(sample, weigh)
+
+    def tuned(self) -> Fit:
+        return self.fits(np.array([self.search.minimum()[0]]))[0]
+
+    def with_df(self, df: float) -> Fit:
+        return self.fits(np.array([self.search.lam_at(df)]))[0]
+
+    def path(self) -> list[Fit]:
+        return self.fits(self.search.grid())
+
+    def fits(self, lams: Floats) -> list[Fit]:
+        fits = []
+        solved = self.chain.solve(lams, self.basis.data)
+        for lam, fitted, variance in zip(lams.tolist(), *solved, strict=True):
+            df = float(self.sample.weights @ variance)
+            sigma = self.sample.sigma(fitted, df)
+            curve = SplineCurve(self.basis, self.chain, lam, sigma)
+            fields = {"df": df, "lam": lam * self.lam_unit, "method": self.method}
+            se = sigma * np.sqrt(variance)
+            fit = restore_units(self.sample, fitted, se, curve, sigma, **fields)
+            fit.settings = dict(self.settings)
+            fits.append(fit)
+        return fits
+
+    @cached_property
+    def search(self) -> Search:
+        low, high = self.basis.log_lam_guess
+        if self._weigh:
+            high += np.log(np.mean(1 / self.chain.penalty_weights))
+        score = partial(_gcv if self.tuning.criterion == "gcv" else _reml, self.chain, self.sample)
+        if self.tuning.criterion == "cv":
+            # Each fold weighs its own penalty: weights from held-out y would flatter the fit.
+            chain_of = partial(self.basis.chain, weigh=self._weigh)
+            score = partial(_cv, self.chain, self.sample, self.tuning.folds, chain_of)
+        return Search(score, (low, high), self.basis.order, DF_CAP * self.sample.observations)
+
+
+def _gcv(chain: Chain, sample: Sample, log_lams: Floats) -> tuple[Floats, Floats]:
+    measures = chain.measure(np.exp(log_lams))
+    return measures.df, log_gcv(sample, measures.rss, measures.df)
+
+
+def _reml(chain: Chain, sample: Sample, log_lams: Floats) -> tuple[Floats, Floats]:
+    """-2 log restricted likelihood with sigma profiled out, up to a constant of the basis."""
+    measures = chain.measure(np.exp(log_lams))
+    misfit = (sample.observations - chain.order) * np.log(sample.total_rss(measures.objective))
+    prior = (chain.size - chain.order) * log_lams + np.log(chain.penalty_weights).sum()
+    return measures.df, misfit + measures.log_det - prior
+
+
+def _cv(
+    chain: Chain, sample: Sample, folds: int, chain_of: Callable[[Sample], Chain], log_lams: Floats
+) -> tuple[Floats, Floats]:
+    lams, errors = np.exp(log_lams), np.zeros(len(log_lams))
+    for training, held in sample.folds(folds):
+        rows = Rows(chain.data.entries[held], np.searchsorted(held, chain.data.starts))
+        predicted = chain_of(training).solve(lams, rows)[0]
+        errors += (sample.y[held] - predicted) ** 2 @ sample.weights[held]
+    return chain.measure(lams).df, np.log(sample.total_rss(errors))
