@@ -1,0 +1,36 @@
+"""Paired comparisons with the reference method, on the shared draws."""
+
+from analysis._compare import Draws
+from smoothbench.reporting import Study, Table
+from smoothbench.reporting.digits import EMPTY, estimate, interval, p_value
+from smoothbench.reporting.paired import replicates_needed
+
+ORDER = 30
+PRECISION = 0.05
+
+
+def table(study: Study) -> Table | None:
+    others = [method for method in study.methods if method != study.reference]
+    if not others:
+        return None
+    reference = study.label(study.reference)
+    data = Draws.of(study).ratios("mse", study.reference, others)
+    data["replicates_needed"] = replicates_needed(data["log_se"], data["pairs"], PRECISION)
+    return study.table(
+        data,
+        {
+            "Ratio": lambda row: interval(row.ratio, row.low, row.high, row.se),
+            "Wins, %": lambda row: estimate(100 * row.win_rate, 100 * row.win_rate_se),
+            "Holm p": lambda row: p_value(row.p_holm),
+            "Needed": lambda row: f"{row.replicates_needed:.0f}" if row.pairs > 1 else EMPTY,
+        },
+        f"Paired comparisons with {reference} on the shared draws, each method as tuned.",
+        [
+            f"Ratio: the method's MSE over that of {reference}, with a 95% confidence interval "
+            "(not adjusted for multiplicity).",
+            "Wins: draws on which its error is the smaller, ties counting half (standard error).",
+            "Holm p: two-sided test that the ratio is 1, adjusted over the whole table.",
+            f"Needed: replicates for an interval within {100 * PRECISION:g}% of the ratio; "
+            f"this study has {study.config.replicates:,}.",
+        ],
+    )

@@ -1,0 +1,14 @@
+"""Variance along x."""
+
+from collections.abc import Iterator
+
+from analysis._curves import along_x
+from smoothbench.reporting import Plot, Study
+
+ORDER = 51
+
+
+def figure(study: Study) -> Iterator[Plot] | None:
+    if study.config.replicates == 1:
+        return None
+    return along_x(study, "variance", "Variance", "Variance of the fit along x.")

@@ -1,0 +1,51 @@
+"""The local penalty weights along x, under the fits that they give."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis._curves import NEUTRAL, draw_fit
+from smoothbench.reporting import Plot, Study
+from smoothbench.reporting.metrics import even_parts
+from smoothbench.reporting.panels import Panel, pages
+
+ORDER = 17
+
+
+def figure(study: Study) -> Iterator[Plot] | None:
+    exhibit = study.exhibits.get("weights")
+    if not exhibit:
+        return None
+    method = exhibit.grid.methods[0].name
+    settings = exhibit.settings[exhibit.settings["method"] == method]
+    pairs: list[tuple[Panel, Panel]] = []
+    for key in exhibit.scenarios.drop_duplicates("function")["scenario"]:
+        own = settings[settings["scenario"] == key]
+        arrays = own.pivot(index="position", columns="setting", values="value")
+        if {"weights", "weight_x"} <= set(arrays):
+            weights = pd.DataFrame({"x": arrays["weight_x"], "weight": arrays["weights"]}).dropna()
+            fit = exhibit.examples.query("scenario == @key and method == @method")
+            below = weights.assign(scenario=key, method=method)
+            pairs.append(((study.describe(key), fit), (f"Weights, {study.setting(key)}", below)))
+    if not pairs:
+        return None
+
+    def draw(ax: Axes, rows: pd.DataFrame) -> None:
+        if "weight" in rows:
+            study.lines(ax, rows, "x", "weight")
+            ax.set(xlabel="x", ylabel="Weight", yscale="log")
+        else:
+            draw_fit(study, ax, rows)
+        ax.set_xlim(-0.02, 1.02)
+
+    columns = even_parts(len(pairs), 3)[0].stop
+    panels: list[Panel | None] = []
+    for start in range(0, len(pairs), columns):
+        for row in zip(*pairs[start : start + columns], strict=True):
+            panels += [*row, *[None] * (columns - len(row))]
+    caption = (
+        f"The fit of {study.label(method)} and, under it, the local weights of its penalty. "
+        f"A small weight lets the fit bend. The weight formula is our reconstruction. {NEUTRAL}"
+    )
+    return pages(study.journal, panels, draw, columns, caption, together=2)

@@ -1,0 +1,74 @@
+"""Numbers as text, with no more digits than their standard error supports."""
+
+from math import floor, isfinite, isnan, log10
+
+MINUS = "\N{MINUS SIGN}"
+TIMES = "\N{MULTIPLICATION SIGN}"
+EMPTY = "\N{EN DASH}"
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+RAISE = str.maketrans("0123456789-", SUPERSCRIPTS)
+
+
+def magnitude(value: float) -> int:
+    return floor(log10(abs(value))) if value and isfinite(value) else 0
+
+
+def power_of_ten(exponent: int) -> str:
+    return "10" + str(exponent).translate(RAISE)
+
+
+def places(value: float, se: float) -> int:
+    """Decimals that give `se` one digit, or two if it starts with 1 or 2. At most six digits."""
+    if not (se > 0 and isfinite(se)):
+        return 2 - magnitude(value)
+    wanted = -magnitude(se) + (se < 2.95 * 10.0 ** magnitude(se))
+    return min(wanted, 5 - magnitude(value))
+
+
+def _written(template: str, se: float, *values: float) -> str:
+    if not isfinite(values[0]):
+        return EMPTY if isnan(values[0]) else "∞" if values[0] > 0 else f"{MINUS}∞"
+    if se < 1e-9 * abs(values[0]):
+        se = 0
+    exponent = magnitude(max(abs(values[0]), se if isfinite(se) else 0))
+    exponent = exponent if not -5 < exponent < 6 else 0
+    unit = 10.0**exponent
+    decimals = max(places(values[0] / unit, se / unit), 0)
+    text = template.format(*(f"{value / unit:z.{decimals}f}" for value in values))
+    return text.replace("-", MINUS) + (f" {TIMES} {power_of_ten(exponent)}" if exponent else "")
+
+
+def number(value: float, se: float = 0) -> str:
+    """0.1234, to the digits of `se`; without one, to three significant digits."""
+    return _written("{}", se, value)
+
+
+def estimate(value: float, se: float) -> str:
+    """0.123 (0.004): a value and its standard error."""
+    return _written("{} ({})", se, value, se) if isfinite(se) else number(value)
+
+
+def interval(value: float, low: float, high: float, se: float) -> str:
+    """1.52 [1.41, 1.63]: a value and its confidence limits."""
+    return _written("{} [{}, {}]", se, value, low, high) if isfinite(high) else number(value)
+
+
+def p_value(p: float) -> str:
+    """Cut, not rounded, so that a significant result never reads as 0.050."""
+    return EMPTY if isnan(p) else "<0.001" if p < 0.001 else f"{floor(p * 1000 + 1e-9) / 1000:.3f}"
+
+
+def span(values: list[float], unit: str = "") -> str:
+    """'1.20 to 3.40', or one number if the ends read the same."""
+    return " to ".join(dict.fromkeys(number(end(values)) + unit for end in (min, max)))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: list[str]) -> str:
+    """'a, b and c', with semicolons if the items hold commas."""
+    if any(", " in item for item in items):
+        return "; ".join(items)
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

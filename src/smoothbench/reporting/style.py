@@ -1,0 +1,111 @@
+"""A journal's rules for figures, and the look of each method."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from matplotlib.colors import to_rgb
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+
+from smoothbench.reporting.metrics import text_width
+
+POINTS_PER_MM = 72 / 25.4
+DATA_GREY = "#b8b8b8"
+
+# Okabe and Ito's palette, then Paul Tol's muted one. Dashes and markers carry the same
+# information, so that nothing is lost in grey.
+COLOURS = [
+    *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#332288"),
+    *("#56B4E9", "#882255", "#999933", "#555555", "#117733", "#AA4499"),
+]
+DASHES = [
+    *((), (4, 1.5), (5, 1.2, 1, 1.2), (1, 1), (9, 2), (4, 1, 1, 1, 1, 1)),
+    *((2.2, 1), (8, 1.2, 3, 1.2), (1, 2.4), (9, 1, 1, 1), (3, 3), (1, 1, 1, 3)),
+]
+MARKERS = "os^Dv<>PXph*"
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    dashes: tuple[float, ...]
+    marker: str
+
+    @classmethod
+    def numbered(cls, position: int, colour: str | None = None) -> "Look":
+        """Past the twelfth method, colours come round again with other dashes and markers."""
+        lap, i = divmod(position, len(COLOURS))
+        other = (i + lap) % len(COLOURS)
+        return cls(colour or COLOURS[i], DASHES[other], MARKERS[other])
+
+    @property
+    def line(self) -> dict[str, Any]:
+        """Arguments for `Axes.plot`."""
+        return {"color": self.colour, "linestyle": (0, self.dashes) if self.dashes else "-"}
+
+    @property
+    def tint(self) -> tuple[float, ...]:
+        """A pale fill. It is opaque, since journals refuse transparency."""
+        return tuple(0.72 + 0.28 * channel for channel in to_rgb(self.colour))
+
+
+class Journal(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    widths_mm: list[PositiveFloat] = Field(min_length=1)
+    max_height_mm: PositiveFloat
+    font: str
+    font_size_pt: PositiveFloat
+    two_column: bool
+
+    @classmethod
+    def read(cls, path: Path) -> "Journal":
+        try:
+            return cls.model_validate(yaml.safe_load(path.read_bytes()))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            raise ValueError(f"{path}: {where}: {first['msg']}") from None
+        except yaml.YAMLError as error:
+            raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
+
+    def text_width(self, text: str) -> float:
+        return text_width(text, self.font, self.font_size_pt)
+
+    @property
+    def rc(self) -> dict[Any, Any]:
+        """Matplotlib settings: one text size, embedded TrueType fonts, no line under 0.3 pt."""
+        settings: dict[str, Any] = {
+            "font.family": list(dict.fromkeys([self.font, "DejaVu Sans"])),
+            "font.size": self.font_size_pt,
+            "mathtext.fontset": "stix" if self.font == "STIXGeneral" else "dejavusans",
+            "pdf.fonttype": 42,
+            "ps.fonttype": 42,
+            "figure.figsize": (min(self.widths_mm) / 25.4, 65 / 25.4),
+            "figure.dpi": 72,
+            "axes.titlesize": "medium",
+            "axes.titlelocation": "left",
+            "axes.titley": 1.0,
+            "axes.titlepad": 4,
+            "axes.linewidth": 0.5,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.xmargin": 0.03,
+            "lines.linewidth": 0.9,
+            "lines.markersize": 3.5,
+            "lines.markeredgewidth": 0.5,
+            "patch.linewidth": 0.5,
+            "legend.frameon": False,
+            "legend.framealpha": 1,
+            "legend.handlelength": 3,
+            "legend.handletextpad": 0.5,
+            "legend.columnspacing": 1.5,
+            "legend.labelspacing": 0.3,
+            "legend.borderpad": 0,
+            "legend.borderaxespad": 0.3,
+        }
+        for axis in "xy":
+            major = f"{axis}tick.major"
+            settings |= {f"{major}.size": 2.5, f"{major}.width": 0.5, f"{major}.pad": 2}
+        return settings

@@ -1,0 +1,118 @@
+"""A table, apart from any format, and its plain-text forms."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from smoothbench.reporting.digits import EMPTY, number
+
+
+class Bold(str):
+    """The text of a cell that is set in bold."""
+
+
+@dataclass
+class Row:
+    """`stub` names the row; neighbours with one `group` stand under that heading."""
+
+    stub: list[str]
+    cells: list[str]
+    group: str = ""
+
+
+@dataclass
+class Table:
+    """Rows of text for readers, and in `data` the unrounded numbers behind them."""
+
+    stubs: list[str]
+    columns: list[str]
+    rows: list[Row]
+    data: pd.DataFrame
+    caption: str = ""
+    notes: list[str] = field(default_factory=list)
+    name: str = ""
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds numbers, which are aligned on the decimal point."""
+        return [any(at_point(r.cells[i]) for r in self.rows) for i in range(len(self.columns))]
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, label: Callable[[str], str] = str) -> "Table":
+        """A table of any frame. A named or non-integer index, else the first column, names rows."""
+        if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+            stubs, frame = frame.index.nlevels, frame.reset_index(allow_duplicates=True)
+        else:
+            stubs = int(frame.shape[1] > 1)
+        heads = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in frame]
+        texts = [[label(_text(value)) for value in row] for row in frame.itertuples(index=False)]
+        rows = [Row(text[:stubs], text[stubs:]) for text in texts]
+        shown = [label(head) for head in heads]
+        return cls(shown[:stubs], shown[stubs:], rows, frame.set_axis(heads, axis=1))
+
+
+def _text(value: Any) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return EMPTY
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e6 else number(value)
+    return str(value)
+
+
+def grouped(rows: list[Row]) -> list[tuple[str, list[Row]]]:
+    """Rows under their headings, with the leading stub entries that repeat left blank."""
+    groups = []
+    for heading, members in groupby(rows, lambda row: row.group):
+        shown: list[Row] = []
+        above: list[str] = []
+        for row in members:
+            same = max((i for i in range(len(row.stub)) if row.stub[:i] == above[:i]), default=0)
+            shown.append(Row([""] * same + row.stub[same:], row.cells))
+            above = row.stub
+        groups.append((heading, shown))
+    return groups
+
+
+def at_point(cell: str) -> tuple[str, str] | None:
+    """A numeric cell split where its decimal point is or would be. None for words."""
+    match = re.fullmatch(r"([<\N{MINUS SIGN}-]?\d[\d,]*)((?:[.%† ][^A-Za-z]*)?)", cell)
+    return (match[1], match[2]) if match else None
+
+
+def to_markdown(table: Table) -> str:
+    def line(cells: list[str]) -> str:
+        texts = [f"**{_markdown(c)}**" if isinstance(c, Bold) else _markdown(c) for c in cells]
+        return f"| {' | '.join(texts)} |"
+
+    headed = any(row.group for row in table.rows)
+    stubs = [""] * headed + table.stubs
+    lines = [line(stubs + table.columns), "|:--" * len(stubs) + "|--:" * len(table.columns) + "|"]
+    for heading, rows in grouped(table.rows):
+        for i, row in enumerate(rows):
+            lines.append(line([heading if i == 0 else ""] * headed + row.stub + row.cells))
+    parts = [_markdown(table.caption), "\n".join(lines), _markdown(" ".join(table.notes))]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _markdown(text: str) -> str:
+    # Brackets and "<" mean something only before "(" and before a tag's first character.
+    return re.sub(r"([\\`*_|$~&]|\](?=\()|<(?![\d ]))", r"\\\1", " ".join(text.split()))
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """The frame as CSV. Text that a spreadsheet would run as a formula gets a leading quote."""
+    frame = frame.copy()
+    for i, dtype in enumerate(frame.dtypes):
+        if pd.api.types.is_string_dtype(dtype):
+            risky = {v: _inert(v) for v in set(map(str, frame.iloc[:, i])) if _inert(v) != v}
+            if risky:
+                frame.isetitem(i, frame.iloc[:, i].replace(risky).to_numpy())
+    return frame.to_csv(index=False, header=[_inert(str(c)) for c in frame], lineterminator="\n")
+
+
+def _inert(text: str) -> str:
+    return f"'{text}" if re.match(r"\s*([=@]|[+-](?![\d.e+-]*$))", text) else text

@@ -1,0 +1,97 @@
+"""Digits, and text that must stay text."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from smoothbench.reporting import Bold, Row, Table
+from smoothbench.reporting.digits import EMPTY, MINUS, TIMES, estimate, interval, p_value
+from smoothbench.reporting.latex import escape
+from smoothbench.reporting.metrics import even_parts, wrap
+from smoothbench.reporting.tables import grouped, to_csv, to_markdown
+
+quick = settings(derandomize=True, max_examples=100, deadline=None)
+
+
+@pytest.mark.parametrize(
+    ("value", "se", "text"),
+    [
+        (3.14159, 0.052, "3.14 (0.05)"),
+        (3.14159, 0.0123, "3.142 (0.012)"),
+        (1234.5, 47.2, "1234 (47)"),
+        (-0.004, 0.3, "0.0 (0.3)"),
+        (-2.5, 0.4, f"{MINUS}2.5 (0.4)"),
+        (6, 1e-16, "6.00 (0.00)"),
+        (0, 0, "0.00 (0.00)"),
+        (2.5e9, 4e7, f"2.50 (0.04) {TIMES} 10⁹"),
+        (2.5e-9, 4e-11, f"2.50 (0.04) {TIMES} 10⁻⁹"),
+        (0.123456, np.nan, "0.123"),
+        (np.inf, np.nan, "∞"),
+        (np.nan, np.nan, EMPTY),
+    ],
+)
+def test_digits_follow_the_standard_error(value, se, text):
+    assert estimate(value, se) == text
+
+
+@quick
+@given(st.floats(1e-3, 1e5), st.floats(1e-4, 1))
+def test_rounding_moves_a_value_by_a_small_part_of_its_error(value, share):
+    printed, se = map(float, re.findall(r"[\d.]+", estimate(value, share * value)))
+    assert abs(printed - value) <= 0.17 * share * value
+    assert se == pytest.approx(share * value, rel=0.17)
+
+
+def test_intervals_and_p_values():
+    assert interval(0.4123, 0.3312, 0.5133, 0.045) == "0.41 [0.33, 0.51]"
+    assert [p_value(p) for p in (0.0004, 0.0499, 0.05, 1)] == ["<0.001", "0.049", "0.050", "1.000"]
+
+
+@quick
+@given(st.integers(1, 200), st.integers(1, 20))
+def test_pages_are_even_and_lose_nothing(count, most):
+    parts = [range(count)[part] for part in even_parts(count, most)]
+    assert [i for part in parts for i in part] == list(range(count))
+    assert max(map(len, parts)) <= min(most, min(map(len, parts)) + 1)
+
+
+@quick
+@given(st.text("ab_- ", max_size=60), st.integers(1, 12))
+def test_wrapping_fits_and_loses_nothing(text, room):
+    lines = wrap(text, room, len)
+    assert max(map(len, lines)) <= room
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+
+
+def test_latex_commands_in_a_label_are_not_run():
+    assert escape(r"\input{a} 5% a_b") == r"${\backslash}$input${\{}$a${\}}$ 5\% a\_b"
+    assert escape("λ at n = 5, x-ray") == r"$\lambda$ at $n$ = 5, x-ray"
+
+
+def test_markdown_keeps_labels_inside_their_cells():
+    rows = [Row(["a|b\nc"], [Bold("1.0"), "<0.001"])]
+    lines = to_markdown(Table(["s"], ["<b>", "[x](y)"], rows, pd.DataFrame())).splitlines()
+    assert lines[0] == r"| s | \<b> | [x\](y) |"
+    assert lines[2] == r"| a\|b c | **1.0** | <0.001 |"
+
+
+def test_csv_holds_no_formulas_and_keeps_all_digits():
+    frame = pd.DataFrame({"=a": ["=1+1", "-2.5", "@x", None], "b": [-1 / 3, 2, 3, 4]})
+    back = pd.read_csv(io.StringIO(to_csv(frame)), float_precision="round_trip")
+    assert back["'=a"].tolist()[:3] == ["'=1+1", "-2.5", "'@x"]
+    assert back["b"].equals(frame["b"])
+
+
+def test_a_stub_is_left_blank_only_under_its_own_kind():
+    rows = [Row(stub, []) for stub in (["5", "3"], ["5", "7"], ["9", "7"], ["9", "7"])]
+    assert [row.stub for row in grouped(rows)[0][1]] == [
+        ["5", "3"],
+        ["", "7"],
+        ["9", "7"],
+        ["", "7"],
+    ]
