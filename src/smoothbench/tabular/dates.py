@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from smoothbench.tabular.decimals import MISSING, BadCell
 
 Dates = NDArray[np.datetime64]
+Text = NDArray[np.object_]
 
 _NAMED_MONTH = [
     layout.replace("%b", month)
@@ -40,11 +41,19 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 
 def parse_dates(cells: Sequence[str], layout: str | None) -> Dates:
     """The dates in a column, NaT where missing. Times with an offset become UTC."""
-    text = np.array(cells, dtype=object)
     present = np.array([cell not in MISSING for cell in cells])
     first = int(present.argmax())
     _refuse_mixed_zones(cells, first)
-    if layout or _ISO.match(cells[first]):
+    dates = _only_reading(np.array(cells, dtype=object), present, layout)
+    # Two-digit years wrap from 2068 to 1969, which would cut a series in two.
+    too_long = np.ptp(dates[present]) > np.timedelta64(90 * 365, "D")
+    if too_long and str(dates[first])[:4] not in cells[first]:
+        raise BadCell(first, "does not give its century; write the years with four digits")
+    return dates
+
+
+def _only_reading(text: Text, present: NDArray[np.bool_], layout: str | None) -> Dates:
+    if layout or _ISO.match(text[present.argmax()]):
         dates = _convert(np.where(present, text, ""), layout or "ISO8601")
         unread = present & np.isnat(dates)
         if not unread.any():
@@ -70,7 +79,7 @@ def parse_dates(cells: Sequence[str], layout: str | None) -> Dates:
     return readings[0]
 
 
-def _read_in_order(text: NDArray[np.object_], present: NDArray[np.bool_], days: list[str]) -> Dates:
+def _read_in_order(text: Text, present: NDArray[np.bool_], days: list[str]) -> Dates:
     """One pass for each spelling in the column: spreadsheets drop the time at midnight."""
     dates = np.full(len(text), "NaT", dtype="datetime64[us]")
     while (unread := np.flatnonzero(present & np.isnat(dates))).size:
@@ -83,9 +92,6 @@ def _read_in_order(text: NDArray[np.object_], present: NDArray[np.bool_], days: 
             raise BadCell(
                 row, "is not a number or a date like the others; correct it, or give --date-format"
             )
-        # Two-digit years wrap from 2068 to 1969, which would cut a series in two.
-        if "%y" in layout and np.nanmax(dates) - np.nanmin(dates) > np.timedelta64(90 * 365, "D"):
-            raise BadCell(row, "does not give its century; write the years with four digits")
     return dates
 
 
@@ -97,7 +103,7 @@ def _spells(cell: str, layout: str) -> bool:
     return True
 
 
-def _convert(text: NDArray[np.object_], layout: str) -> Dates:
+def _convert(text: Text, layout: str) -> Dates:
     dates = pd.to_datetime(text.tolist(), format=layout, errors="coerce", utc=True)
     return dates.tz_localize(None).to_numpy("datetime64[us]")
 

@@ -1,0 +1,142 @@
+import argparse
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+
+import smoothbench
+from smoothbench.tabular import command
+
+MOTORCYCLE = Path(__file__).parents[2] / "data" / "motorcycle.csv"
+T = np.arange(40.0)
+Y = np.round(np.sin(T / 6) + np.random.default_rng(0).normal(0, 0.1, 40), 2)
+
+
+def smooth(source, *options, method="smoothing_spline"):
+    parser = argparse.ArgumentParser()
+    command.configure(parser)
+    chosen = ["--method", method] if method else []
+    command.run(parser.parse_args([str(source), "--x=x", "--y=y", *chosen, *map(str, options)]))
+
+
+@pytest.fixture
+def source(tmp_path):
+    pd.DataFrame({"x": T, "y": Y}).to_csv(tmp_path / "in.csv", index=False)
+    return tmp_path / "in.csv"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out.csv"
+
+
+def test_motorcycle_matches_r(out):
+    smooth(MOTORCYCLE, "--x=times", "--y=accel", "--out", out)
+    result = pd.read_csv(out)
+    assert list(result) == ["times", "accel", "fit", "se", "lower", "upper"]
+    assert result.fit[result.times.isin([10, 40])].unique() == pytest.approx([0.56, 3.99], abs=0.05)
+
+
+def test_the_default_is_smooth(source, out):
+    smooth(source, "--out", out, "--level=0.8", method=None)
+    fit, result = smoothbench.smooth(T, Y), pd.read_csv(out)
+    np.testing.assert_allclose(result.fit, fit.fitted, atol=1e-8)
+    np.testing.assert_allclose(result.upper, fit.fitted + 1.281552 * fit.se, atol=1e-6)
+
+
+def test_trend_filter_takes_its_options_and_has_no_band(source, capfd):
+    smooth(source, "--degree=0", "--lam=1e9", method="trend-filter")
+    header, first, *_ = capfd.readouterr().out.splitlines()
+    assert header == "x,y,fit"
+    assert float(first.split(",")[2]) == pytest.approx(Y.mean())
+
+
+def test_rows_keep_their_order_and_text(source, out):
+    rows = [["007", "1.50", f"{t:.1f}", f"{y:.3f}"] for t, y in zip(T[::-1], Y[::-1], strict=True)]
+    rows[0][0], rows[1][0], rows[2][2], rows[3][3] = 'a "b",\nc', "Z\xfcrich", "", "NA"
+    with source.open("w", encoding="latin-1", newline="") as stream:
+        csv.writer(stream).writerows([["id", "Fit", "x", "y"], *rows])
+    smooth(source, "--out", out)
+    with out.open(encoding="latin-1", newline="") as stream:
+        header, *written = csv.reader(stream)
+    assert header == ["id", "Fit", "x", "y", "fit_2", "se_2", "lower_2", "upper_2"]
+    assert [row[:4] for row in written] == rows
+    assert written[2][4:] == [""] * 4
+    expected = smoothbench.SmoothingSpline(np.delete(T, [36, 37])).fit(np.delete(Y, [36, 37]))
+    assert float(written[3][4]) == pytest.approx(expected.predict([36])[0])
+
+
+def test_a_european_file_stays_european(source, out):
+    smooth(source, "--out", out)
+    expected = pd.read_csv(out)
+    pd.read_csv(source).to_csv(source, sep=";", decimal=",", index=False)
+    smooth(source, "--out", out)
+    pd.testing.assert_frame_equal(pd.read_csv(out, sep=";", decimal=","), expected)
+
+
+def test_dates_weights_and_a_large_offset(source, tmp_path):
+    days, weights = np.datetime64("2024-01-20") + T.astype(int), 1 + T % 3
+    pd.DataFrame({"x": days, "y": Y + 1e8, "$w_$": weights}).to_csv(source, index=False)
+    smooth(source, "--weights=$w_$", "--out", tmp_path / "out.tsv")
+    expected = smoothbench.SmoothingSpline(T, weights=weights).fit(Y).fitted
+    np.testing.assert_allclose(pd.read_table(tmp_path / "out.tsv").fit - 1e8, expected, atol=1e-5)
+
+
+def test_plot_shows_names_as_text(source, out, tmp_path):
+    name = r"cost $\in$ euros"
+    pd.DataFrame({"x": np.datetime64("2024-01-20") + T.astype(int), name: Y}).to_csv(source)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        smooth(source, "--y", name, "--out", out, "--plot", tmp_path / "fit.svg")
+    assert f">{name}</text>" in (tmp_path / "fit.svg").read_text()
+    smooth(source, "--y", name, "--out", out, "--plot", tmp_path / "fit.pdf")
+    assert b"/Type3" not in (tmp_path / "fit.pdf").read_bytes()
+
+
+@pytest.mark.parametrize("option", ["--out", "--plot"])
+@pytest.mark.parametrize("link", [None, Path.symlink_to, Path.hardlink_to])
+def test_the_input_is_never_overwritten(source, tmp_path, option, link):
+    before, target = source.read_bytes(), tmp_path / "link.pdf" if link else source
+    if link:
+        link(target, source)
+    with pytest.raises(ValueError, match="overwrite the input"):
+        smooth(source, option, target)
+    assert source.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--level=95"], "between 0 and 1"),
+        (["--plot=fit.docx"], "end the name in"),
+        (["--plot=no/such/fit.pdf"], "folder that exists"),
+        (["--method=smooth", "--df=5"], "--df needs a --method"),
+        (["--degree=1"], "always cubic"),
+        (["--weights=y"], "line 6: the weight is missing or negative"),
+        (["--y=z"], "no column 'z'"),
+    ],
+)
+def test_a_refusal_leaves_earlier_output_alone(source, out, options, message):
+    source.write_text("x,y\n1,1\n2,3\n3,2\n4,5\n5,-1\n")
+    out.write_text("earlier")
+    with pytest.raises(ValueError, match=message):
+        smooth(source, "--out", out, *options)
+    assert out.read_text() == "earlier"
+
+
+def test_a_plain_run_imports_nothing_it_does_not_need(source):
+    arguments = ["smooth", str(source), "--x=x", "--y=y", "--method=smoothing_spline"]
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "smoothbench", *arguments],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"cvxpy", "matplotlib", "pandas", "pydantic", "snakemake"}
+    assert len(done.stdout.splitlines()) == 41
