@@ -1,8 +1,9 @@
 """An exact solver for trend filtering: a primal active-set method, warm-started from the last lam.
 
 Each round adds a knot at the worst violator of each run of the dual, and drops the knots whose
-jumps come out with the wrong sign. If that fails to lower the objective, the round is redone as
-in Lawson and Hanson's NNLS, moving only as far as the first sign change. That always lowers it.
+jumps come out with the wrong sign. If that fails to lower the objective, the round is redone
+with more care: each jump moves only as far as the first sign change among its neighbours. The
+neighbourhood grows until it is the line search of Lawson and Hanson's NNLS, which cannot fail.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from smoothbench.smoothers.lanes import scratch
 from smoothbench.smoothers.pieces import Work, new_work, solve, take_piece, value, violations
 
 _MAX_SOLVES = 100_000
+_PRIME = 1_000_000_007
 
 
 @dataclass(frozen=True)
@@ -84,36 +86,41 @@ def _kernel(m: int) -> Callable[..., tuple[float, Floats, Ints, Ints, Floats]]:
         sets = np.empty((2, 2, n + 1), np.int64)
         sizes = np.empty((2, n + 1))  # of the jumps, at a point where all signs are right
         starts, signs = sets[0, 0], sets[0, 1]
-        found, dual = np.empty(n, np.int64), np.empty(n)
+        found, dual, steps = np.empty(n, np.int64), np.empty(n), np.empty(n + 1)
+        doubtful = np.empty(n, np.int64)
         for p in range(count + 1):
             starts[p], signs[p], sizes[0, p] = warm_starts[p], warm_signs[p], 1.0
         polynomial_only = np.isinf(lam)
         lam = 0.0 if polynomial_only else lam
-        best, saved, listed, careful, moved = np.inf, 0, 0, False, True
+        best, reach, saved, doubted, untried, turn = np.inf, 1, 0, 0, 0, 0
 
         for _ in range(_MAX_SOLVES):
             objective = solve(work, m, starts, signs, count, lam)
-            step = _first_sign_change(coefficients, signs, sizes[0], count)
-            if step <= 1:
-                moved |= step > 0
-                count = _drop(coefficients, sets[0], sizes[0], count, step if careful else np.inf)
+            before, count = count, _drop(coefficients, sets[0], sizes[0], count, reach, steps)
+            if count < before:
                 continue
-            if not careful and not objective < best and saved:
-                count, careful, moved = saved, True, False
+            if reach < saved and not objective < best:
+                count, reach = saved, 4 * reach
                 _copy(sets, sizes, 1, 0, count)
                 continue
-            if not moved and count == saved - listed:
-                # In exact arithmetic a violator survives, so these are as large as the rounding.
-                if not _negligible(dual, listed, lam):
-                    lam = np.nan
-                break
-            best, careful, moved = min(best, objective), False, True
-            listed = violations(work, m, starts, signs, count, lam, found, dual)
-            if polynomial_only:
-                for j in range(listed):
-                    lam = max(lam, abs(dual[j]))
-            if polynomial_only or not listed:
-                break
+            listed = 0
+            if not (saved and _none_added(sets, sizes[1], count, saved)):
+                best, reach = min(best, objective), min(reach, 4)
+                listed, doubted, bound = violations(
+                    work, m, starts, signs, count, lam, found, dual, doubtful
+                )
+                untried = 2 * doubted
+                if polynomial_only:
+                    lam = bound
+                    break
+            if not listed:
+                if not untried:
+                    break
+                # Where the dual is lost in rounding (beside a huge gap or weight), ask the primal:
+                # try each point as a knot of each sign, in a scattered order.
+                untried, turn = untried - 1, turn + 1
+                trial = turn * _PRIME % (2 * doubted)
+                found[0], dual[0], listed, reach = doubtful[trial // 2], trial % 2 - 0.5, 1, n + 1
             count = saved = _add(coefficients, sets[0], sizes[0], count, found, dual, listed)
             _copy(sets, sizes, 0, 1, count)
         else:
@@ -132,8 +139,9 @@ def _kernel(m: int) -> Callable[..., tuple[float, Floats, Ints, Ints, Floats]]:
 
 @inline
 def _jump(coefficients: Floats, signs: Ints, p: int) -> float:
-    """The jump into piece p: positive if it has the sign it should."""
-    return float(signs[p] * (coefficients[p, -1] - coefficients[p - 1, -1]))
+    """The jump into piece p: positive if it has the sign it should, and is more than rounding."""
+    after, before = coefficients[p, -1], coefficients[p - 1, -1]
+    return float(signs[p] * (after - before) - 1e-12 * (abs(after) + abs(before)))
 
 
 @inline
@@ -143,22 +151,25 @@ def _crossing(size: float, jump: float) -> float:
 
 
 @inline
-def _first_sign_change(coefficients: Floats, signs: Ints, sizes: Floats, count: int) -> float:
-    step = np.inf
+def _drop(
+    coefficients: Floats, knots: Ints, sizes: Floats, count: int, reach: int, steps: Floats
+) -> int:
+    """Move each jump towards the solution, up to the first sign change within `reach` knots of it.
+
+    Drops the knots that arrive at 0, and returns the number of pieces left.
+    """
+    steps[: count + 1] = 1.0
     for p in range(1, count):
-        step = min(step, _crossing(sizes[p], _jump(coefficients, signs, p)))
-    return step
-
-
-@inline
-def _drop(coefficients: Floats, knots: Ints, sizes: Floats, count: int, step: float) -> int:
-    """Move `step` of the way to the solution, dropping the knots whose sign changes by then."""
-    kept, step = 1, min(step, 1.0)
+        crossing = _crossing(sizes[p], _jump(coefficients, knots[1], p))
+        if crossing < 1:
+            for q in range(max(p - reach, 0), min(p + reach, count) + 1):
+                steps[q] = min(steps[q], crossing)
+    kept = 1
     for p in range(1, count + 1):
         jump = _jump(coefficients, knots[1], p) if p < count else 1.0
-        if _crossing(sizes[p], jump) > step:
+        if _crossing(sizes[p], jump) > steps[p]:
             knots[0, kept], knots[1, kept] = knots[0, p], knots[1, p]
-            sizes[kept] = sizes[p] + step * (jump - sizes[p])
+            sizes[kept] = sizes[p] + steps[p] * (jump - sizes[p])
             kept += 1
     return kept - 1
 
@@ -195,8 +206,12 @@ def _copy(sets: Ints, sizes: Floats, source: int, target: int, count: int) -> No
 
 
 @inline
-def _negligible(dual: Floats, listed: int, lam: float) -> bool:
-    worst = 0.0
-    for j in range(listed):
-        worst = max(worst, abs(dual[j]))
-    return worst <= lam * (1 + 1e-5)
+def _none_added(sets: Ints, saved_sizes: Floats, count: int, saved: int) -> bool:
+    """Whether the set on trial is just the last optimum again."""
+    p = 1
+    for q in range(1, saved):
+        if saved_sizes[q] > 0:
+            if sets[0, 0, p] != sets[1, 0, q]:
+                return False
+            p += 1
+    return p == count

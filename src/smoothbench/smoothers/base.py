@@ -16,7 +16,7 @@ Criterion = Literal["gcv", "reml", "cv"]
 
 PATH_LENGTH = 50
 DF_CAP = 0.75  # of the observations: GCV has a false minimum near interpolation
-LAM_LIMITS = 1e-60, 1e100  # in the kernels' units; fits do not change beyond these
+MAX_LAM = 1e100  # in the kernels' units; every fit has long been a polynomial by then
 
 
 def log_gcv(sample: Sample, rss: Floats, df: Floats) -> Floats:
@@ -100,7 +100,7 @@ class Smoother(ABC):
         if lams is None:
             return problem.path()
         given = [inputs.non_negative("lam", lam) for lam in np.ravel(lams).tolist()]
-        scaled = np.clip([lam / float(problem.lam_unit) for lam in given], *LAM_LIMITS)
+        scaled = np.minimum([lam / float(problem.lam_unit) for lam in given], MAX_LAM)
         fits = problem.fits(scaled) if given else []
         for fit, lam in zip(fits, given, strict=True):
             fit.lam = lam
@@ -162,8 +162,7 @@ def restore_units(
 ) -> Fit:
     """The Fit that a user sees, from values at the distinct x in the kernels' units."""
     design = sample.design
-    if not np.isfinite(fitted).all():
-        raise ArithmeticError("the fit overflowed: x, weights or lam span too many powers of ten")
+    sample.check(fitted)
     idle = evaluate(design.idle_u, 0) if len(design.idle_rows) else (np.empty(0), np.empty(0))
     return Fit(
         fitted=sample.centre + sample.scale * design.to_rows(fitted, idle[0]),

@@ -33,7 +33,7 @@ class Axis:
 class Design:
     """The distinct x that carry weight.
 
-    `u` and `weights` (mean 1) describe them. `rows` lists the input rows that carry weight, in
+    `u` and `weights` (geometric mean 1) describe them. `rows` lists the input rows that carry weight, in
     order of x, and `group` says which distinct x each of those belongs to.
     """
 
@@ -60,7 +60,7 @@ class Design:
             self.group = np.concatenate([[0], np.cumsum(apart)])
             self.weights = np.bincount(self.group, self.weights).astype(float)
             sorted_x = self.means(sorted_x)
-        self.weight_unit = float(self.weights.sum() / count)
+        self.weight_unit = float(np.exp(np.log(self.weights).sum() / count))
         self.weights /= self.weight_unit
         self.axis = Axis(origin, sorted_x[0], (sorted_x[-1] - sorted_x[0]) / (count - 1))
         self.u: Floats = (sorted_x - self.axis.start) / self.axis.spacing
@@ -126,7 +126,7 @@ class Design:
         if self.group is not None:
             within = self.row_weights[self.rows] @ (values - means[self.group]) ** 2
         rounding = _EPS * (64 + 2 * abs(centre) / scale if high > low else 1)
-        floor = len(means) * rounding**2
+        floor = float(self.weights.sum()) * rounding**2
         return Sample(self, means, self.weights, centre, scale, within / self.weight_unit, floor)
 
 
@@ -162,6 +162,14 @@ class Sample:
     def total_rss(self, rss: Floats) -> Floats:
         """From the residuals of the means to those of all rows."""
         return np.maximum(rss + self.within, self.floor)
+
+    def check(self, fitted: Floats) -> None:
+        """No penalty acts on a constant, so the residuals of a sound fit add up to 0."""
+        if not abs(self.weights @ (self.y - fitted)) <= 1e-7 * self.weights.sum():
+            raise ArithmeticError(
+                "the fit cannot be computed accurately: the gaps in x, or the weights, "
+                "differ by too many powers of ten. Remove outlying x, or transform x"
+            )
 
     def sigma(self, fitted: Floats, df: float) -> float:
         """The noise sd at weight 1, in the kernels' units. NaN if no residual df are left."""

@@ -20,6 +20,7 @@ from smoothbench.smoothers.lanes import Scratch, load, scratch, total, zeros
 
 unsigned: Any = np.uint64  # an index that numba need not check for being negative
 
+_DUAL_TOLERANCE = 1e-5  # as a share of lam
 _SIMD = 8
 _SHORT = 6  # up to this many points, rotations are as quick as a Gram matrix
 
@@ -217,16 +218,28 @@ def _gradient_ahead(work: Work, m: int, p: int, gradient: Scratch) -> None:
 
 @inline
 def violations(
-    work: Work, m: int, starts: Ints, signs: Ints, count: int, lam: float, found: Ints, dual: Floats
-) -> int:
-    """List the worst point of each run where |dual| > lam, from right to left. Returns how many.
+    work: Work,
+    m: int,
+    starts: Ints,
+    signs: Ints,
+    count: int,
+    lam: float,
+    found: Ints,
+    dual: Floats,
+    doubtful: Ints,
+) -> tuple[int, int, float]:
+    """List the worst point of each run where |dual| > lam, from right to left.
 
     The dual is m cumulative sums of the residual. They restart at each knot, from the gradient
     there, so that rounding does not build up along the signal. What they miss the next knot's
     known value by measures that rounding, and a violation must exceed it.
+
+    `doubtful` receives the points that must be ruled out before the fit can be called optimal:
+    clear violators, and all points of a piece whose dual is too rough to judge by. Returns the
+    lengths of both lists, and an upper bound on |dual|.
     """
     x, weights, y = work.x, work.weights, work.y
-    k, n, listed = m - 1, len(y), 0
+    k, n, listed, doubted, bound = m - 1, len(y), 0, 0, lam
     sums, c, nodes = scratch(0.0), scratch(0.0), scratch(0.0)
     for p in range(count - 1, -1, -1):
         a, b = starts[p], starts[p + 1]
@@ -238,13 +251,15 @@ def violations(
             _gradient_ahead(work, m, p + 1, sums)
         sums[k] = lam * -signs[p + 1]
         take_piece(work, m, p, a, c, nodes)
-        first, previous = listed, -1
+        first, previous, misfit = listed, -1, 0.0
         for step in range(b - a):
             i = b - 1 - step
             for down in range(k):
                 r = k - down
                 sums[r] += (x[unsigned(i + r)] - x[unsigned(i)]) * sums[r - 1]
-            sums[0] += weights[unsigned(i)] * (value(x, m, c, nodes, unsigned(i)) - y[unsigned(i)])
+            residual = value(x, m, c, nodes, unsigned(i)) - y[unsigned(i)]
+            sums[0] += weights[unsigned(i)] * residual
+            misfit += residual * residual
             if abs(sums[k]) > lam and a < i < n - k:
                 if previous != i + 1 or sums[k] * dual[listed - 1] > 0:
                     dual[listed] = 0.0
@@ -252,10 +267,19 @@ def violations(
                 if abs(sums[k]) > abs(dual[listed - 1]):
                     found[listed - 1], dual[listed - 1] = i, -sums[k]
                 previous = i
-        threshold = lam * (1 + 1e-11) + 4 * abs(sums[k] + lam * signs[p])
+        rounding = abs(sums[k] + lam * signs[p])
+        unsure = not (rounding <= _DUAL_TOLERANCE * lam or misfit < 1e-14 * (b - a))
+        if unsure:
+            for i in range(a + 1, min(b, n - k)):
+                doubtful[doubted] = i
+                doubted += 1
         last, listed = listed, first
         for j in range(first, last):
-            if abs(dual[j]) > threshold:
+            bound = max(bound, abs(dual[j]) + 4 * rounding)
+            if abs(dual[j]) > lam * (1 + 1e-11) + 4 * rounding:
                 found[listed], dual[listed] = found[j], dual[j]
                 listed += 1
-    return listed
+                if not unsure and abs(dual[j]) > lam * (1 + _DUAL_TOLERANCE) + 4 * rounding:
+                    doubtful[doubted] = found[j]
+                    doubted += 1
+    return listed, doubted, bound

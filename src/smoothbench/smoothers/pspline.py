@@ -63,17 +63,17 @@ class PSpline(Smoother):
 
 
 def _default_segments(u: Floats, span: float) -> int:
-    """One segment per gap, and at most four points to a segment in the densest half of the data."""
-    half = len(u) // 2
-    dense_gap = (u[half:] - u[:-half]).min() / half
-    needed, most = span / (4 * dense_gap), max(len(u) - 1, _MAX_EXTRA_SEGMENTS)
-    if needed > 50 * most:
+    """One segment per gap, or more if a typical point would share its segment with three others."""
+    run = min(16, len(u) // 2)
+    reaches = u[run:] - u[:-run]
+    gap = np.partition(reaches, len(reaches) // 2)[len(reaches) // 2] / run
+    segments = max(len(u) - 1, min(round(span / (4 * gap)), _MAX_EXTRA_SEGMENTS))
+    if span / segments > gap * max(16, len(u) ** 0.5):
         raise ValueError(
-            "x is too uneven for equally spaced knots: half of it lies in "
-            f"{half * dense_gap / span:.1e} of its range. Remove outlying x, transform x, "
-            "set segments, or use SmoothingSpline"
+            f"x is too uneven for equally spaced knots: a typical gap is {gap / span:.0e} of its "
+            "range. Remove outlying x, round or transform x, set segments, or use SmoothingSpline"
         )
-    return max(len(u) - 1, min(round(needed), most))
+    return int(segments)
 
 
 class EvenBasis(Basis):

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.base import LAM_LIMITS, PATH_LENGTH
+from smoothbench.smoothers.base import MAX_LAM, PATH_LENGTH
 from smoothbench.smoothers.chain import WIDTH
 
 _BATCH = WIDTH // 2  # evaluations that cost as much as one
 _STEP = 2.4  # of the scan; a component of the fit takes about 4 in t to switch from on to off
+DEPTH = 37.0  # this far below the guess in t, the penalty is lost in the rounding of the data
 _NEARLY_NULL = 0.02  # df above the null space's at which the range ends
-_FLOOR, _CEILING = np.log(LAM_LIMITS)
+_CEILING = np.log(MAX_LAM)
 
 _NODES = (1 - np.cos(np.linspace(0, np.pi, _BATCH + 2))) / 2
 _DENSE = np.linspace(0, 1, 2049)
@@ -39,13 +40,16 @@ class Search:
         cap: float,
     ) -> None:
         self._measure, self._null_df = measure, null_df
+        self._floor = guess[0] - DEPTH + _BATCH * _STEP
         self._cap = max(cap * (1 - 1e-6), null_df + 2 * _NEARLY_NULL)
         count = _BATCH * max(1, int(np.ceil((guess[1] - guess[0] + _STEP) / _STEP / _BATCH)))
         self._step = max((guess[1] - guess[0]) / (count - 1), _STEP / 2)
         scan = self._evaluate(guess[0] + self._step * np.arange(count))
         while scan[1, -1] > null_df + _NEARLY_NULL and scan[0, -1] < _CEILING:
             scan = self._widen(scan, upwards=True)
-        while scan[1, 0] < self._cap and scan[1, 0] - scan[1, 1] > 0.01 and scan[0, 0] > _FLOOR:
+        while (
+            scan[1, 0] < self._cap and scan[1, 0] - scan[1, 1] > 0.01 and scan[0, 0] > self._floor
+        ):
             scan = self._widen(scan, upwards=False)
         last = max(2, int(np.argmax(scan[1] <= null_df + _NEARLY_NULL)))
         self._scan = scan[:, : last + 1]  # rows: t, df, score
@@ -72,7 +76,7 @@ class Search:
         scan = self._scan
         while scan[1, -1] > df + 1e-7 and scan[0, -1] < _CEILING:
             scan = self._widen(scan, upwards=True)
-        while scan[1, 0] < df - 1e-7 and scan[0, 0] > max(_FLOOR, self._scan[0, 0] - 30):
+        while scan[1, 0] < df - 1e-7 and scan[0, 0] > self._floor:
             scan = self._widen(scan, upwards=False)
         if scan[1, 0] < df * (1 - 1e-6):
             raise ValueError(f"df must be at most {scan[1].max():.6g} for these data; got {df:g}")

@@ -12,7 +12,7 @@ from smoothbench.fit import Fit, Floats, Ints
 from smoothbench.smoothers.base import DF_CAP, Problem, Tuning, log_gcv, restore_units
 from smoothbench.smoothers.chain import Chain, Rows
 from smoothbench.smoothers.design import Sample
-from smoothbench.smoothers.search import Search
+from smoothbench.smoothers.search import DEPTH, Search
 
 Weigh = Callable[[Sample], Floats]
 
@@ -96,6 +96,7 @@ class SplineProblem(Problem):
 
     def fits(self, lams: Floats) -> list[Fit]:
         fits = []
+        lams = np.maximum(lams, np.exp(self.basis.log_lam_guess[0] - DEPTH))
         solved = self.chain.solve(lams, self.basis.data)
         for lam, fitted, variance in zip(lams.tolist(), *solved, strict=True):
             df = float(self.sample.weights @ variance)

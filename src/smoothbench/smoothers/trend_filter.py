@@ -21,6 +21,7 @@ from smoothbench.smoothers.base import (
 )
 from smoothbench.smoothers.design import Sample
 
+_LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer to keep to it
 _WARM_RATIO = 4.0  # a longer jump in lam is quicker in steps
 
 
@@ -120,9 +121,7 @@ class TrendProblem(Problem):
         if self.tuning.criterion == "cv":
             scores = self._cv_errors(np.array([each.lam for each in solutions]))
         else:
-            residuals = (self.sample.y - each.fitted for each in solutions)
-            rss = np.array([self.sample.weights @ residual**2 for residual in residuals])
-            scores = log_gcv(self.sample, rss, np.array([each.df for each in solutions], float))
+            scores = self._gcv(solutions)
         return self._fit(solutions[int(np.argmin(scores))])
 
     def with_df(self, df: float) -> Fit:
@@ -157,7 +156,7 @@ class TrendProblem(Problem):
         alternating = np.resize([1.0, -1.0], len(y))
         gain = np.abs(differences(u, alternating, self.degree))
         sizes = np.abs(differences(u, y, self.degree)) / gain
-        real = sizes > np.sqrt(self.sample.floor / len(y))
+        real = sizes > np.sqrt(self.sample.floor / self.sample.weights.sum())
         return np.sort((sizes / gain * self.sample.weights[: len(gain)])[real])
 
     @cached_property
@@ -177,14 +176,29 @@ class TrendProblem(Problem):
         most = len(lams) + self.degree + 1
         end = lams[int((len(lams) - 1) * max(0.0, 1 - cap / most))] * (1 if cap < most else 1e-3)
         ratio = min(end / descent.polynomial.lam, 1e-2) ** (1 / (PATH_LENGTH - 1))
-        for step in range(1, 2 * PATH_LENGTH):
-            solution = descent.at(solutions[-1].lam * ratio, solutions[-1])
+        lam = descent.polynomial.lam
+        for step in range(1, 4 * PATH_LENGTH):
+            lam *= max(ratio, _LEAST_RATIO)
+            try:
+                solution = descent.at(lam, solutions[-1])
+                self.sample.check(solution.fitted)
+            except ArithmeticError:
+                # Knots inside a cluster of near ties can be out of reach. That is no loss once
+                # the path has gone well past the fits that are worth having.
+                if 2 * solutions[int(np.argmin(self._gcv(solutions)))].df > solutions[-1].df:
+                    raise
+                break
             if solution.df > cap:
                 break
             solutions.append(solution)
             if solution.df >= most and step >= PATH_LENGTH - 1:
                 break
         return solutions
+
+    def _gcv(self, solutions: list[Solution]) -> Floats:
+        sample = self.sample
+        rss = np.array([sample.weights @ (sample.y - each.fitted) ** 2 for each in solutions])
+        return log_gcv(sample, rss, np.array([each.df for each in solutions], float))
 
     def _cv_errors(self, lams: Floats) -> Floats:
         errors, sample = np.zeros(len(lams)), self.sample
