@@ -1,6 +1,8 @@
 """The engine of a study: plan the fits, run them in isolation, and collect what they measured."""
 
+from pathlib import Path
 
+PACKAGE = Path(__file__).parent.parent
 FORMAT_VERSION = 1  # of a results folder
 
 

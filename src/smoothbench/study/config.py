@@ -110,6 +110,8 @@ class Application(Model):
     dataset: Literal["ecg"] | None = None
     x: str = "x"
     y: str = "y"
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
     folds: Annotated[int, Field(ge=2, le=10_000)] = 10
     label: str | None = None
 
@@ -130,15 +132,17 @@ class Config(Grid):
     applications: Annotated[list[Application], AfterValidator(_distinct)] = []
 
     timeout: Annotated[Positive, Field(le=1e7)] = 600
-    batch_size: Count = 50
+    batch_size: Count | None = None
     job_size: Count | None = None
 
-    journal: Literal["elsevier", "ieee", "taylor_francis"] = "elsevier"
+    journal: str = "elsevier"
     labels: dict[str, str] = {}
     colours: dict[str, Annotated[str, AfterValidator(_colour)]] = {}
     reference: str | None = None  # the denominator of MSE ratios; by default the first method
     claim: str | None = None  # the method that is claimed to beat the others
+    precision: Annotated[float, Field(gt=0, lt=1)] = 0.05  # wanted of an MSE ratio, relative
     costly_analyses: bool = False
+    skip_analyses: Annotated[list[str], BeforeValidator(_as_list)] = []
 
     @property
     def method_names(self) -> list[str]:

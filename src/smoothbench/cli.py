@@ -1,0 +1,103 @@
+"""The `smoothbench` command. Each subcommand imports what it needs only when it runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from smoothbench.study import StudyError
+
+
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="smoothbench", description="Smooth your own data, or compare 1-D smoothers."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def add(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose)
+
+    smooth = add("smooth", "smooth one column of a CSV or TSV file against another")
+    if "smooth" in argv:
+        from smoothbench.tabular.command import configure
+
+        configure(smooth)
+
+    init = add("init", "copy the study into a new folder")
+    init.add_argument("folder", type=Path)
+
+    new = add("new", "start a method or a test function in this study")
+    new.add_argument("kind", choices=["method", "function"])
+    new.add_argument("name", help="the file's stem; end it with .R for a method in R")
+
+    check = add("check", "try a method or a test function against the plugin contract")
+    check.add_argument("file", type=Path)
+    check.add_argument("--options", default="{}", help='as in "{degree: 3}"')
+    check.add_argument("--timeout", type=float, default=60, help="seconds per fit (default: 60)")
+
+    replay = add("replay", "run one fit of a study again in the foreground, with today's code")
+    replay.add_argument("method")
+    replay.add_argument("scenario", help="as in the scenario column of fits.csv, or an application")
+    replay.add_argument("replicate", type=int, nargs="?", default=1)
+    replay.add_argument("--results", type=Path, help="the results folder whose config to use")
+    replay.add_argument("--exhibit", help="the exhibit that the fit belongs to")
+    replay.add_argument("--pdb", action="store_true", help="open the debugger at an exception")
+
+    step = commands.add_parser("step")  # for the Snakefile
+    step.add_argument("step", choices=["simulate", "fit", "collect", "render"])
+    step.add_argument("order", type=Path)
+    step.add_argument("log", type=Path)
+    return parser
+
+
+def _run(args: argparse.Namespace) -> None:
+    if args.command == "smooth":
+        from smoothbench.tabular.command import run
+
+        run(args)
+    elif args.command == "init":
+        from smoothbench.study.scaffold import init
+
+        init(args.folder)
+    elif args.command == "new":
+        from smoothbench.study.scaffold import new
+
+        new(args.kind, args.name)
+    elif args.command == "check":
+        from smoothbench.study.check import check
+
+        check(args.file, args.options, args.timeout)
+    elif args.command == "replay":
+        from smoothbench.study.replay import replay
+
+        replay(args.method, args.scenario, args.replicate, args.results, args.exhibit, args.pdb)
+    else:
+        from smoothbench.study import steps
+
+        steps.run(args.step, args.order, args.log)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = _parser(argv)
+    args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"smoothbench {version('smoothbench')}")
+    elif args.command is None:
+        parser.error("choose a command: smooth, init, new, check or replay")
+    else:
+        # Elsewhere than in `smooth`, a plain ValueError is a bug, and its traceback is wanted.
+        expected = (ValueError, ArithmeticError) if args.command == "smooth" else (StudyError,)
+        try:
+            _run(args)
+        except BrokenPipeError:  # as in `| head`; Python would complain again when it flushes
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+        except (OSError, *expected) as error:
+            sys.exit(f"smoothbench: {error}")
+        except KeyboardInterrupt:
+            sys.exit(130)
