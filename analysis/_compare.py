@@ -8,6 +8,7 @@ import pandas as pd
 
 from smoothbench.fit import Floats
 from smoothbench.reporting import Study
+from smoothbench.reporting.digits import counted
 from smoothbench.reporting.paired import ALPHA, compare, holm
 from smoothbench.reporting.study import spread
 
@@ -18,18 +19,18 @@ VERDICTS = ["supported", "undecided", "contradicted"]
 class Draws:
     """The losses and outcomes of some methods, by scenario, method and replicate."""
 
-    def __init__(self, fits: pd.DataFrame, scenarios: list[str], methods: list[str]) -> None:
-        self.scenarios, self.methods = scenarios, methods
+    def __init__(self, fits: pd.DataFrame, testable: dict[str, bool], methods: list[str]) -> None:
+        self.testable, self.methods = testable, methods
         skipped = fits["status"] == "not_applicable"
         fits = fits.assign(skipped=skipped, failed=~skipped & (fits["status"] != "ok"))
         self.values: dict[str, Floats] = {
-            column: spread(fits, column, scenarios, methods)
+            column: spread(fits, column, list(testable), methods)
             for column in [*BASES, "skipped", "failed"]
         }
 
     @classmethod
     def of(cls, study: Study) -> "Draws":
-        return cls(study.fits, study.keys, study.methods)
+        return cls(study.fits, study.testable, study.methods)
 
     def ratios(
         self, measure: str, base: str, others: Sequence[str], inverse: bool = False
@@ -40,10 +41,11 @@ class Draws:
         to failures is not tested: the survivors are no random sample.
         """
         rows = []
-        for s, scenario in enumerate(self.scenarios):
+        for s, (scenario, test) in enumerate(self.testable.items()):
             for method in others:
                 pair = [self.methods.index(name) for name in (method, base)]
-                found = compare(*self.values[measure][s, pair[::-1] if inverse else pair])
+                a, b = self.values[measure][s, pair[::-1] if inverse else pair]
+                found = compare(a, b, test)
                 failed, skipped = (self.values[k][s, pair].any(0) for k in ("failed", "skipped"))
                 lost = {"failures": (failed & ~skipped).sum(), "not_applicable": skipped.sum()}
                 keys = {"scenario": scenario, "method": method, "ok": (~failed & ~skipped).sum()}
@@ -70,6 +72,6 @@ def overall(verdicts: pd.DataFrame) -> "pd.Series[str]":
 
 
 def tally(verdicts: "pd.Series[str]") -> str:
-    """'supported in 9, undecided in 0 and contradicted in 3 of 12'."""
+    """'supported in 9, undecided in 0 and contradicted in 3 of 12 scenarios'."""
     a, b, c = (f"{verdict} in {(verdicts == verdict).sum()}" for verdict in VERDICTS)
-    return f"{a}, {b} and {c} of {len(verdicts)}"
+    return f"{a}, {b} and {c} of {counted(len(verdicts), 'scenario')}"

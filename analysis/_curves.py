@@ -1,6 +1,6 @@
 """Drawing along x: single fits over their data, and averages over replicates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 
 from smoothbench.reporting import Plot, Study
 from smoothbench.reporting.metrics import even_parts
-from smoothbench.reporting.panels import Panel, pages
+from smoothbench.reporting.panels import Draw, Panel, pages
 from smoothbench.reporting.style import DATA_GREY
 
 BINS = 100
 MOST_VECTOR_POINTS = 3000
+OVERLAID = "Methods that agree closely lie on top of one another."
 NEUTRAL = "Replicate 1 is shown, a rule fixed before any fit was seen."
 
 
@@ -33,16 +34,18 @@ def draw_fit(study: Study, ax: Axes, rows: pd.DataFrame, band: bool = False) -> 
     """One method's fit over the data, and over the truth if it is known."""
     look, many = study.look(rows["method"].iloc[0]), len(rows) > MOST_VECTOR_POINTS
     x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
-    dots = {"marker": ".", "markersize": 4 if len(x) < 300 else 2, "markeredgewidth": 0}
+    dots = {"marker": ".", "markersize": 4 if len(x) < 300 else 2.4, "markeredgewidth": 0}
     grey = "0.5" if band else DATA_GREY
     ax.plot(x, y, linestyle="", color=grey, label="Data", rasterized=many, **dots)  # type: ignore[arg-type]
     if "truth" in rows:
-        ax.plot(*broken(x, rows["truth"]), color="black", linewidth=0.45, label="Truth")
+        ax.plot(*broken(x, rows["truth"]), color="0.5", linewidth=0.7, label="Truth")
     x, fitted, se = broken(x, rows["fitted"], rows["se"])
     if band and not np.isnan(se).all():
         limits = fitted - 1.96 * se, fitted + 1.96 * se
         ax.fill_between(x, *limits, color=look.tint, linewidth=0, rasterized=many)
-    ax.plot(x, fitted, **look.line, linewidth=1)
+    if look.dashes:  # a hairline under the dashes, or their gaps would hide the fit's wiggles
+        ax.plot(x, fitted, color=look.colour, linewidth=0.3)
+    ax.plot(x, fitted, **look.line)
     ax.set(xlabel="x", ylabel="y")
 
 
@@ -50,7 +53,7 @@ def gallery(
     study: Study,
     data: pd.DataFrame,
     by: str,
-    title: Callable[[str], str],
+    title: Callable[[str, str], str],
     draw: Callable[[Axes, pd.DataFrame], None],
     caption: str = "",
 ) -> Iterator[Plot]:
@@ -61,7 +64,7 @@ def gallery(
     for key, block in data.groupby(by, sort=False):
         for method, rows in block.groupby("method", sort=False):
             missing = " (no fit)" * bool(rows["fitted"].isna().all())
-            lines = [f"{study.names([method])}{missing}", title(str(key))]
+            lines = [f"{study.names([method])}{missing}", title(str(key), str(method))]
             panels.append(("\n".join(filter(None, lines)), rows))
         panels += [None] * (-len(panels) % columns * (count > 1))
     return pages(
@@ -70,10 +73,10 @@ def gallery(
 
 
 def along_x(
-    study: Study, measure: str, ylabel: str, caption: str, level: float | None = None
+    study: Study, measure: str, ylabel: str, caption: str, scale: Draw, also: Sequence[str] = ()
 ) -> Iterator[Plot]:
-    """A column of pointwise.csv, averaged in narrow bins. Logarithmic, unless it has a `level`."""
-    data = study.pointwise[["scenario", "method", "x", measure]].dropna()
+    """A column of pointwise.csv, averaged in narrow bins. `scale` sets up each y axis."""
+    data = study.pointwise[["scenario", "method", "x", measure, *also]].dropna()
     bins = np.floor(data["x"].to_numpy() * BINS)
     data = data.groupby(["scenario", "method", bins], sort=False).mean()
     data = data.droplevel(2).reset_index()
@@ -82,12 +85,13 @@ def along_x(
         study.lines(ax, rows, "x", measure, linewidth=0.7)
         for line in ax.lines:
             line.set_data(*broken(line.get_xdata(), line.get_ydata()))
-        if level:
-            ax.axhline(level, color="black", linewidth=0.4, zorder=1)
-            ax.set_ylim(-0.03, 1.03)
-        elif (rows[measure] > 0).any():
-            ax.set_yscale("log", nonpositive="mask")
+        scale(ax, rows)
         ax.set(xlabel="x", ylabel=ylabel, xlim=(0, 1))
 
-    notes = [caption, f"Values are averaged in bins of x of width {1 / BINS:g}."]
+    notes = [caption, f"Values are averaged in bins of width {1 / BINS:g}.", OVERLAID]
     return study.panels(data, draw, " ".join(notes + study.reasons(measure)))
+
+
+def logarithmic(ax: Axes, _: pd.DataFrame) -> None:
+    if ax.dataLim.y1 > 0:
+        ax.set_yscale("log", nonpositive="mask")

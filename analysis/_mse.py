@@ -49,12 +49,13 @@ def columns(study: Study, *measures: str) -> pd.DataFrame:
 def with_errors(study: Study) -> str:
     count = study.config.replicates
     if count == 1:
-        return "One replicate, so no Monte Carlo standard errors."
+        return "Values from one replicate."
     return f"Means of {count:,} replicates, with Monte Carlo standard errors in parentheses."
 
 
 def best_marks(study: Study, measure: str) -> pd.DataFrame:
-    marks = np.concatenate([among_best(losses) for losses in study.values(measure)])
+    rows = zip(study.values(measure), study.testable.values(), strict=True)
+    marks = np.concatenate([among_best(losses) & testable for losses, testable in rows])
     index = pd.MultiIndex.from_product([study.keys, study.methods], names=["scenario", "method"])
     return pd.DataFrame({"among_best": marks}, index).reset_index()
 
@@ -65,7 +66,7 @@ def mse_table(study: Study, measure: str, *notes: str) -> Table:
     return study.table(
         columns(study, measure).merge(best_marks(study, measure)),
         {"MSE": lambda row: Bold(text(row)) if row.among_best else text(row)},
-        notes=[with_errors(study), BOLD, *notes, *study.reasons(measure)],
+        notes=[with_errors(study), BOLD, *notes, *study.reasons(measure, f"{measure}_se")],
         heading=units.heading,
     )
 

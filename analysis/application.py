@@ -30,7 +30,8 @@ def errors(study: Study) -> pd.DataFrame:
     rows = []
     for name, method in usable:
         if (name, study.reference) in usable:
-            r = compare(*(np.asarray(folds.loc[name, m]) for m in (method, study.reference)))
+            a, b = (np.asarray(folds.loc[name, m]) for m in (method, study.reference))
+            r = compare(a, b)
             rows.append((name, method, r.ratio, r.low, r.high, r.se))
     names = ["application", "method", "ratio", "low", "high", "ratio_se"]
     return data.merge(pd.DataFrame(rows, columns=names), how="left")
@@ -101,4 +102,4 @@ def figure(study: Study) -> Iterator[Plot] | None:
     data = pd.concat(study.application_curve(name).astype({"x": object}) for name in entries)
     caption = f"Each method on real data, with its pointwise 95% band if it has one. {UNKNOWN}"
     shown = data[["application", "method", "x", "y", "fitted", "se"]]
-    return gallery(study, shown, "application", study.label, draw, caption)
+    return gallery(study, shown, "application", lambda name, _: study.label(name), draw, caption)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+from matplotlib.axes import Axes
+
 from analysis._curves import along_x
 from analysis._mse import columns, with_errors
 from smoothbench.reporting import Plot, Study, Table
@@ -13,8 +16,8 @@ ORDER = 52
 def findings(study: Study) -> Iterator[str]:
     data = study.summary[study.summary["ok"] == study.config.replicates].dropna(subset="coverage")
     ranges = [
-        f"{span((100 * rows['coverage']).tolist(), '%')} for {study.names([method])}"
-        for method, rows in data.groupby("method", sort=False)
+        span(100 * rows["coverage"], 100 * rows["coverage_se"], "%") + f" for {study.names([name])}"
+        for name, rows in data.groupby("method", sort=False)
     ]
     if ranges:
         yield f"Averaged over x, the nominal 95% bands cover {listed(ranges)}."
@@ -30,6 +33,11 @@ def table(study: Study) -> Table | None:
     return study.table(data, cells, notes=[with_errors(study), *study.reasons("coverage")])
 
 
+def shares(ax: Axes, _: pd.DataFrame) -> None:
+    ax.axhline(0.95, color="black", linewidth=0.4, zorder=1)
+    ax.set_ylim(-0.03, 1.03)
+
+
 def figure(study: Study) -> Iterator[Plot]:
     caption = "Coverage of the pointwise 95% bands along x. The thin line is the nominal level."
-    return along_x(study, "coverage", "Coverage", caption, level=0.95)
+    return along_x(study, "coverage", "Coverage", caption, shares)

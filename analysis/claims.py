@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis._compare import BASES, Draws, overall, tally
 from smoothbench.reporting import Bold, Study, Table
-from smoothbench.reporting.digits import EMPTY, counted, number, span
+from smoothbench.reporting.digits import EMPTY, brief, counted, span
 from smoothbench.reporting.study import COUNTS
 
 ORDER = 10
@@ -32,27 +32,27 @@ def findings(study: Study) -> Iterator[str]:
             continue
         text = (
             f"{opening}, the claim that {study.names([study.config.claim])} has a lower MSE than "
-            f"every competitor is {tally(overall(data))} scenarios."
+            f"every competitor is {tally(overall(data))}."
         )
         for method, rows in data[data["verdict"] == "contradicted"].groupby("method", sort=False):
             worst = rows["scenario"].iloc[rows["ratio"].argmax()]
             text += (
                 f" {study.names([method])} beats it in {counted(len(rows), 'scenario')} "
-                f"(MSE ratio {span(rows['ratio'].tolist())}; "
+                f"(MSE ratio {span(rows['ratio'], rows['se'])}; "
                 f"{'the largest on ' * (len(rows) > 1)}{study.describe(worst)})."
             )
         wins = data[data["verdict"] == "supported"]
         if len(wins):
             text += (
                 f" It wins {len(wins)} of the {counted(len(data), 'single comparison')}, "
-                f"with an MSE ratio of {span(wins['ratio'].tolist())}."
+                f"with an MSE ratio of {span(wins['ratio'], wins['se'])}."
             )
         yield text
 
 
 def cell(suffix: str, row: Any) -> str:
     verdict, ratio, se = (getattr(row, name + suffix) for name in ("verdict", "ratio", "se"))
-    text = f"{verdict} ({number(ratio, max(se, 0.003 * ratio))})" if verdict else EMPTY
+    text = f"{verdict} ({brief(ratio, se)})" if verdict else EMPTY
     return Bold(text) if verdict == "contradicted" else text
 
 
@@ -72,6 +72,6 @@ def table(study: Study) -> Table | None:
             "Two-sided paired tests at the 5% level, Holm-adjusted over all scenarios and "
             "competitors, as tuned and at the best λ separately.",
             "Bold: results against the claim.",
-            *study.reasons("mse_oracle"),
+            *study.reasons("mse_oracle", "mse_se"),
         ],
     )

@@ -6,23 +6,22 @@ from smoothbench.reporting.digits import EMPTY, estimate, interval, p_value
 from smoothbench.reporting.paired import replicates_needed
 
 ORDER = 30
-PRECISION = 0.05
 
 
 def table(study: Study) -> Table | None:
     others = [method for method in study.methods if method != study.reference]
     if not others:
         return None
-    reference = study.label(study.reference)
+    precision, reference = study.config.precision, study.label(study.reference)
     data = Draws.of(study).ratios("mse", study.reference, others)
-    data["replicates_needed"] = replicates_needed(data["log_se"], data["pairs"], PRECISION)
+    data["replicates_needed"] = replicates_needed(data["log_se"], data["pairs"], precision)
     return study.table(
         data,
         {
             "Ratio": lambda row: interval(row.ratio, row.low, row.high, row.se),
             "Wins, %": lambda row: estimate(100 * row.win_rate, 100 * row.win_rate_se),
             "Holm p": lambda row: p_value(row.p_holm),
-            "Needed": lambda row: f"{row.replicates_needed:.0f}" if row.pairs > 1 else EMPTY,
+            "Needed": lambda row: f"{row.replicates_needed:.0f}" if row.se >= 0 else EMPTY,
         },
         f"Paired comparisons with {reference} on the shared draws, each method as tuned.",
         [
@@ -30,7 +29,8 @@ def table(study: Study) -> Table | None:
             "(not adjusted for multiplicity).",
             "Wins: draws on which its error is the smaller, ties counting half (standard error).",
             "Holm p: two-sided test that the ratio is 1, adjusted over the whole table.",
-            f"Needed: replicates for an interval within {100 * PRECISION:g}% of the ratio; "
+            f"Needed: replicates for an interval within {100 * precision:g}% of the ratio; "
             f"this study has {study.config.replicates:,}.",
+            *study.reasons("mse_se"),
         ],
     )

@@ -4,38 +4,41 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from analysis._mse import columns, with_errors
 from smoothbench.reporting import Study, Table
-from smoothbench.reporting.digits import counted, estimate, number, span
+from smoothbench.reporting.digits import brief, counted, estimate, listed, span
 from smoothbench.reporting.paired import mean_se
 
 ORDER = 40
 
 
 def findings(study: Study) -> Iterator[str]:
-    sentences: list[str] = []
+    testable = np.array(list(study.testable.values()))
+    opening, others = "", []
     for method in sorted(study.methods, key=lambda name: name != study.config.claim):
         reported, true = (study.values(k)[:, study.methods.index(method)] for k in ("df", "df_cov"))
-        whole = ~np.isnan(reported + true).any(axis=1)
+        whole = ~np.isnan(reported + true).any(axis=1) & testable
         if not whole.any():
             continue
         reported, true = reported[whole], true[whole]
         gap, se = mean_se((true - reported).mean(axis=0))
-        if not sentences:
-            gaps = (true - reported).mean(axis=1).tolist()
-            sentences.append(
-                f"The df that {study.label(method)} reports {'under' if gap > 0 else 'over'}states "
-                f"its covariance df by {estimate(abs(gap), se)} on average over "
-                f"{counted(len(gaps), 'scenario')}: {number(reported.mean(), se)} against "
-                f"{number(true.mean(), se)}. By scenario, covariance minus reported df is "
-                f"{span(gaps)}."
-            )
-        else:
-            sentences.append(f"{study.label(method)}, {estimate(gap, se)}")
-    if sentences:
-        others = "; ".join(sentences[1:])
-        yield sentences[0] + (f" The mean difference for the others: {others}." if others else "")
+        if opening:
+            others.append(f"{estimate(gap, se)} for {study.label(method)}")
+            continue
+        verb = "understates" if gap > 0 else "overstates"
+        clear = abs(gap) > stdtrit(true.shape[1] - 1, 0.975) * se
+        opening = (
+            f"The df that {study.label(method)} reports {verb if clear else 'cannot be told from'} "
+            f"its covariance df: {brief(reported.mean(), se)} against {brief(true.mean(), se)} on "
+            f"average over {counted(len(true), 'scenario')}, a difference of {estimate(gap, se)}."
+        )
+        if len(true) > 1:
+            gaps, errors = zip(*map(mean_se, true - reported), strict=True)
+            opening += f" By scenario it runs from {span(gaps, errors)}."
+    if opening:
+        yield opening + (f" The mean difference is {listed(others)}." if others else "")
 
 
 def table(study: Study) -> Table:
@@ -43,8 +46,11 @@ def table(study: Study) -> Table:
     pairs = pd.MultiIndex.from_product([study.keys, study.methods], names=["scenario", "method"])
     means = [mean_se(values) for values in gaps.reshape(len(pairs), -1)]
     differences = pd.DataFrame(means, pairs, ["difference", "difference_se"]).reset_index()
+    data = columns(study, "df", "df_cov").merge(differences)
+    data["difference"] = data["difference"].where(data["df"].notna() & data["df_cov"].notna())
+    data["difference_se"] = data["difference_se"].where(data["df_cov_se"].notna())
     return study.table(
-        columns(study, "df", "df_cov").merge(differences),
+        data,
         {
             "Reported": lambda row: estimate(row.df, row.df_se),
             "Covariance": lambda row: estimate(row.df_cov, row.df_cov_se),
@@ -55,6 +61,6 @@ def table(study: Study) -> Table:
             "The covariance df also counts what a method learns from y by tuning, so it is "
             "comparable across methods. A positive difference means that the reported df is "
             "too low.",
-            *study.reasons("df", "df_cov"),
+            *study.reasons("df", "df_cov", "df_cov_se"),
         ],
     )

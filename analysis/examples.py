@@ -15,9 +15,9 @@ def figure(study: Study) -> Iterator[Plot]:
         ["function", "noise", "design"] if every else "function"
     )
     data = study.examples[study.examples["scenario"].isin(firsts["scenario"])]
-    sizes = {study.describe(key).removeprefix(study.setting(key)) for key in firsts["scenario"]}
     caption = (
-        f"The truth, the data and each method's fit, at the first sample size and noise level of "
-        f"the study ({sizes.pop().removeprefix(', ')}). {NEUTRAL}"
+        "The truth, the data and each method's fit, at the first sample size and noise level of "
+        f"the study ({', '.join(study.sizes(study.keys[0]))}). {NEUTRAL}"
     )
-    return gallery(study, data, "scenario", study.setting, partial(draw_fit, study), caption)
+    draw = partial(draw_fit, study)
+    return gallery(study, data, "scenario", lambda key, _: study.setting(key), draw, caption)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.axes import Axes
 
+from analysis._curves import OVERLAID
 from smoothbench.reporting import Plot, Study
 
 ORDER = 42
@@ -41,4 +42,4 @@ def figure(study: Study) -> Iterator[Plot]:
         "Markers show the mean df and MSE as tuned; they can lie off the curve, since the choice "
         "varies between replicates."
     )
-    return study.panels(data, draw, " ".join([caption, *study.reasons("path")]))
+    return study.panels(data, draw, " ".join([caption, OVERLAID, *study.reasons("path")]))

@@ -1,7 +1,6 @@
 """Slope of log MSE on log n."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -30,6 +29,7 @@ def table(study: Study) -> Table | None:
             losses = study.values("mse")[family.index, m]
             total = {k: sum(counts[method, key][k] for key in family["scenario"]) for k in COUNTS}
             slope, se = log_slope(family["n"].to_numpy(float), losses)
+            se = se if study.testable[family["scenario"].iloc[0]] else np.nan
             total["ok"] *= not np.isnan(slope)
             keys = {"scenario": family["scenario"].iloc[0], "method": method}
             rows.append(keys | {"slope": slope, "slope_se": se} | total)
@@ -38,7 +38,7 @@ def table(study: Study) -> Table | None:
     sizes = listed([str(n) for n in sorted(study.config.sample_sizes)])
     note = f"Least squares over n = {sizes}, with Monte Carlo standard errors in parentheses."
     cells = {"Slope": lambda row: estimate(row.slope, row.slope_se)}
-    result = study.table(pd.DataFrame(rows), cells, notes=[note])
+    result = study.table(pd.DataFrame(rows), cells, notes=[note, *study.reasons("mse_se")])
     del result.stubs[0], result.data["n"], result.data["scenario"]
     del result.data["snr" if study.level == "sigma" else "sigma"]
     for row in result.rows:
@@ -60,4 +60,6 @@ def figure(study: Study) -> Iterator[Plot] | None:
         ax.set_xlabel("n")
 
     caption = "MSE against the sample size, on log scales. Bars are 95% Monte Carlo intervals."
-    return study.panels(data, draw, caption, "family", partial(study.describe, size=False))
+    return study.panels(
+        data, draw, caption, "family", lambda key: f"{study.setting(key)}\n{study.sizes(key)[1]}"
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from analysis._compare import BASES, Draws
 from smoothbench.reporting import Bold, Row, Study, Table
-from smoothbench.reporting.digits import EMPTY, counted, interval, listed, number
+from smoothbench.reporting.digits import EMPTY, brief, counted, interval, listed
 from smoothbench.reporting.paired import among_best, compare
 from smoothbench.reporting.study import legend_of, marked
 
@@ -36,14 +37,15 @@ def rank(study: Study) -> pd.DataFrame:
         if not members.all():
             scope = f"The {counted(members.sum(), 'scenario')} open to {study.names(owners)}"
         failed, skipped = (values[k][members][:, entered] for k in ("failed", "skipped"))
+        test = all(compress(study.testable.values(), members))
         for measure in BASES if len(entered) > 1 else []:
             losses = values[measure][members][:, entered].swapaxes(0, 1)
             complete = ~np.isnan(losses).any(axis=(1, 2))
             bases = [name for name, whole in zip(names, complete, strict=True) if whole]
             base = study.reference if study.reference in bases else [*bases, names[0]][0]
-            best = among_best(losses)
+            best = among_best(losses) & test
             for i, method in enumerate(names):
-                found = compare(losses[i], losses[names.index(base)])
+                found = compare(losses[i], losses[names.index(base)], test)
                 rows.append(
                     {"scenarios": scope, "measure": measure, "method": method, "against": base}
                     | {"failures": int(failed[:, i].sum()), "complete": complete[i]}
@@ -70,10 +72,10 @@ def blocks(study: Study) -> Iterator[tuple[str, list[Any]]]:
 
 def findings(study: Study) -> Iterator[str]:
     for heading, rows in blocks(study):
-        ranked = [f"{study.label(r.method)} {number(r.ratio, r.se)}" for r in rows if r.complete]
+        ranked = [f"{brief(r.ratio, r.se)} for {study.label(r.method)}" for r in rows if r.complete]
         failing = [row.method for row in rows if row.failures]
         if ranked and rows[0].measure == "mse":
-            text = f"{heading}: the geometric-mean MSE ratios are {listed(ranked)}."
+            text = f"{heading}: the geometric-mean MSE ratio is {listed(ranked)}."
             yield text + (f" Unranked for failed fits: {study.names(failing)}." if failing else "")
 
 
@@ -94,6 +96,6 @@ def table(study: Study) -> Table:
         "A block holds only methods that apply to all of its scenarios.",
         "Bold: the lowest, and all that cannot be told from it (Holm-adjusted, 5% level).",
         *legend_of(rows),
-        *study.reasons("mse_oracle"),
+        *study.reasons("mse_oracle", "mse_se"),
     ]
     return Table(["Method"], ["Rank", "MSE ratio"], rows, rank(study), notes=notes)

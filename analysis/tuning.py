@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis._mse import Units, columns, with_errors
 from smoothbench.reporting import Study, Table
-from smoothbench.reporting.digits import estimate, number
+from smoothbench.reporting.digits import brief, estimate
 from smoothbench.reporting.paired import compare
 
 ORDER = 41
@@ -19,7 +19,7 @@ def audit(study: Study) -> pd.DataFrame:
     rows = []
     for s, scenario in enumerate(study.keys):
         for m, method in enumerate(study.methods):
-            found = compare(own[s, m], best[s, m])
+            found = compare(own[s, m], best[s, m], study.testable[scenario])
             rows.append((scenario, method, found.ratio, found.se))
     ratios = pd.DataFrame(rows, columns=["scenario", "method", "ratio", "ratio_se"])
     return columns(study, "mse", "mse_oracle", "at_path_end").merge(ratios)
@@ -32,7 +32,7 @@ def findings(study: Study) -> Iterator[str]:
     worst, stuck = (data.iloc[data[k].fillna(0).argmax()] for k in ("ratio", "at_path_end"))
     text = (
         f"Tuning costs most for {study.label(worst['method'])}, whose MSE is "
-        f"{number(worst['ratio'], worst['ratio_se'])} times the best on its path "
+        f"{brief(worst['ratio'], worst['ratio_se'])} times the best on its path "
         f"({study.describe(worst['scenario'])})."
     )
     if stuck["at_path_end"] > 0:
@@ -61,7 +61,7 @@ def table(study: Study) -> Table | None:
             with_errors(study),
             "Ratio: as tuned over best λ. At end: fits whose choice is the first or last point "
             "of the path, where the range may have cut the search short.",
-            *study.reasons("mse_oracle", "at_path_end"),
+            *study.reasons("mse_oracle", "at_path_end", "mse_se"),
         ],
         heading=units.heading,
     )

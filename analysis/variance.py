@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis._curves import along_x
+from analysis._curves import along_x, logarithmic
 from smoothbench.reporting import Plot, Study
 
 ORDER = 51
@@ -11,4 +11,4 @@ ORDER = 51
 def figure(study: Study) -> Iterator[Plot] | None:
     if study.config.replicates == 1:
         return None
-    return along_x(study, "variance", "Variance", "Variance of the fit along x.")
+    return along_x(study, "variance", "Variance", "Variance along x, on a log scale.", logarithmic)

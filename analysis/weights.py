@@ -27,7 +27,9 @@ def figure(study: Study) -> Iterator[Plot] | None:
             weights = pd.DataFrame({"x": arrays["weight_x"], "weight": arrays["weights"]}).dropna()
             fit = exhibit.examples.query("scenario == @key and method == @method")
             below = weights.assign(scenario=key, method=method)
-            pairs.append(((study.describe(key), fit), (f"Weights, {study.setting(key)}", below)))
+            pairs.append(
+                ((study.describe(key, "\n"), fit), (f"{study.setting(key)}\nweights", below))
+            )
     if not pairs:
         return None
 

@@ -2,6 +2,9 @@
 
 from math import floor, isfinite, isnan, log10
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 MINUS = "\N{MINUS SIGN}"
 TIMES = "\N{MULTIPLICATION SIGN}"
 EMPTY = "\N{EN DASH}"
@@ -58,9 +61,16 @@ def p_value(p: float) -> str:
     return EMPTY if isnan(p) else "<0.001" if p < 0.001 else f"{floor(p * 1000 + 1e-9) / 1000:.3f}"
 
 
-def span(values: list[float], unit: str = "") -> str:
-    """'1.20 to 3.40', or one number if the ends read the same."""
-    return " to ".join(dict.fromkeys(number(end(values)) + unit for end in (min, max)))
+def brief(value: float, se: float) -> str:
+    """A value printed without its error: to the digits of `se`, but no more than three."""
+    return number(value, max(se, 0.03 * 10.0 ** magnitude(value)))
+
+
+def span(values: ArrayLike, errors: ArrayLike, unit: str = "") -> str:
+    """'1.20 to 3.4', or one number if the ends read the same."""
+    value, se = np.asarray(values), np.asarray(errors)
+    ends = [brief(value[i], se[i]) + unit for i in (value.argmin(), value.argmax())]
+    return " to ".join(dict.fromkeys(ends))
 
 
 def counted(count: int, noun: str) -> str:

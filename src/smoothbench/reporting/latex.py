@@ -7,6 +7,7 @@ these also work in two-column classes.
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 from smoothbench.reporting.digits import EMPTY, MINUS, SUPERSCRIPTS, TIMES
@@ -15,6 +16,8 @@ from smoothbench.reporting.tables import Bold, Row, Table, at_point, grouped
 
 # The text block of the standard article class, in points. Journals' blocks are no smaller.
 PAGE_WIDTH, PAGE_HEIGHT = 345, 540
+# A slightly wider table is kept whole, and shrinks only on a page that narrow.
+WIDEST_TABLE = 375
 SIZE, LEADING, GAP = 8, 10, 7
 WIDEST_TEXT = 115
 
@@ -22,7 +25,7 @@ WIDEST_TEXT = 115
 MATHS = {
     **{"<": "<", ">": ">", "|": "|", "{": r"\{", "}": r"\}", "\\": r"\backslash", "~": r"\sim"},
     **{"$": r"\mathdollar", MINUS: "-", TIMES: r"\times", "∞": r"\infty"},
-    **{"†": r"\dagger", "‡": r"\ddagger"},
+    **{"ε": r"\varepsilon", "†": r"\dagger", "‡": r"\ddagger"},
     **{"≤": r"\le", "≥": r"\ge", "±": r"\pm", "·": r"\cdot", "°": r"^\circ", "≈": r"\approx"},
     **{"\N{SCRIPT SMALL L}": r"\ell", "\N{MICRO SIGN}": r"\mu", "→": r"\to", "√": r"\surd"},
 }
@@ -75,9 +78,14 @@ def label(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", name)
 
 
-def _width(text: str) -> float:
+@cache
+def _plain_width(text: str) -> float:
     # Computer Modern is 6% wider at 8 points than its 10-point design, scaled.
-    return text_width(text, "cmr10", SIZE * 1.06) * (1.15 if isinstance(text, Bold) else 1)
+    return text_width(text, "cmr10", SIZE * 1.06)
+
+
+def _width(text: str) -> float:
+    return _plain_width(text) * (1.15 if isinstance(text, Bold) else 1)
 
 
 @dataclass
@@ -159,7 +167,7 @@ def to_latex(table: Table, environment: str = "table") -> str:
 
 def _across(stubs: list[_Column], columns: list[_Column]) -> list[slice]:
     """The fewest even runs of columns that each fit beside the stubs."""
-    room = PAGE_WIDTH - sum(stub.width + GAP for stub in stubs)
+    room = WIDEST_TABLE - sum(stub.width + GAP for stub in stubs)
     for most in range(len(columns), 1, -1):
         parts = even_parts(len(columns), most)
         if all(sum(column.width + GAP for column in columns[part]) <= room for part in parts):
@@ -168,25 +176,30 @@ def _across(stubs: list[_Column], columns: list[_Column]) -> list[slice]:
 
 
 def _down(rows: list[Row], columns: list[_Column], spare: float) -> list[list[Row]]:
-    """Pages of at most `spare` lines. Rows that differ only in their last stub stay together."""
+    """Pages of at most `spare` lines, broken between groups, else scenarios, if those are short."""
     spare -= max(len(wrap(column.head, column.width, _width)) for column in columns)
-    pages: list[list[Row]] = [[]]
+    heights = [
+        max(len(c.lines(text)) for c, text in zip(columns, row.stub + row.cells, strict=True))
+        for row in rows
+    ]
+    needed = list(heights)
+    for key, limit in [(lambda r: (r.group, r.stub[:-1]), 0.2), (lambda r: r.group, 0.5)]:
+        start = 0
+        for _, members in groupby(rows, key):
+            end = start + len(list(members))
+            if sum(heights[start:end]) <= limit * spare:
+                needed[start] = sum(heights[start:end])
+            start = end
+    pages: list[list[Row]] = []
     used = 0.0
-    for (group, _), members in groupby(rows, lambda row: (row.group, row.stub[:-1])):
-        block = list(members)
-        heading = len(_heading(group, columns)) + 0.5 if group else 0
-        heights = [
-            max(len(c.lines(text)) for c, text in zip(columns, row.stub + row.cells, strict=True))
-            for row in block
-        ]
-        for i, (row, height) in enumerate(zip(block, heights, strict=True)):
-            opens = not pages[-1] or pages[-1][-1].group != group
-            needed = sum(heights) + 0.3 if i == 0 and sum(heights) < spare / 3 else height
-            if pages[-1] and used + needed + opens * heading > spare:
-                pages.append([])
-                used, opens = 0, True
-            pages[-1].append(row)
-            used += height + opens * heading
+    for row, height, need in zip(rows, heights, needed, strict=True):
+        heading = len(_heading(row.group, columns)) + 0.5 if row.group else 0
+        opens = not pages or pages[-1][-1].group != row.group
+        if not pages or used + need + opens * heading > spare:
+            pages.append([])
+            used, opens = 0, True
+        pages[-1].append(row)
+        used += height + opens * heading
     return pages
 
 

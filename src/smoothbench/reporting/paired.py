@@ -55,11 +55,12 @@ def replicates_needed(log_se: ArrayLike, pairs: ArrayLike, precision: float) -> 
     return np.asarray(np.ceil(normal + (z**2 + 1) / 2))
 
 
-def compare(a: Floats, b: Floats) -> Ratio:
+def compare(a: Floats, b: Floats, test: bool = True) -> Ratio:
     """mean(a) / mean(b) on the draws where both exist; for many rows, its geometric mean.
 
     The log ratio has influence a / mean(a) - b / mean(b) per replicate (the delta method), which
     gives a t interval and a two-sided test. Rows are scenarios, and may share random numbers.
+    `test` is False where the losses have no finite variance, and the ratio stands alone.
     """
     a, b = np.atleast_2d(a, b)
     paired = ~np.isnan(a + b)
@@ -72,7 +73,7 @@ def compare(a: Floats, b: Floats) -> Ratio:
     wins = np.where(np.abs(a - b) <= TIE * b, 0.5, a < b)[paired]
     pairs = int(counts.min())
     log_se = low = high = p = nan
-    if pairs > 1:
+    if pairs > 1 and test:
         influence = (a / sum_a - b / sum_b).mean(axis=0)
         log_se = float(np.sqrt(influence @ influence * pairs / (pairs - 1)))
         half = stdtrit(pairs - 1, 1 - ALPHA / 2) * log_se

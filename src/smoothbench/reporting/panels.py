@@ -80,7 +80,7 @@ def pages(
     fitting = [mm for mm in journal.widths_mm if mm >= columns * ROOMY_PANEL_MM]
     width = min(fitting, default=max(journal.widths_mm)) * POINTS_PER_MM
     line = 1.25 * journal.font_size_pt
-    usual = min(0.52 * width / columns, TALLEST_PANEL_MM * POINTS_PER_MM)
+    usual = min(0.62 * width / columns, TALLEST_PANEL_MM * POINTS_PER_MM)
     tall = height * line if height else usual
     room = width / columns - 4 * line
     title_lines = max(len(wrap(f"(m) {p[0]}", room, journal.text_width)) for p in panels if p)
@@ -168,10 +168,9 @@ def _arrange(
     wide = (width - left.sum()) / columns - overhang
 
     above, below, tick_lines = np.zeros(rows), np.zeros(rows), np.zeros(rows)
-    for letter, ((row, column), ax) in enumerate(grid.items()):
+    titles = _titles(list(grid.values()), wide + overhang - 2, measure)
+    for title, ((row, column), ax) in zip(titles, grid.items(), strict=True):
         at = (row, column)
-        mark = f"({ascii_lowercase[letter]}) " if 1 < len(grid) <= 26 else ""
-        title = wrap(mark + ax.get_title("left"), wide + overhang - 2, measure)
         ax.set_title("\n".join(title))
         above[row] = max(above[row], len(title) * line + 4)
         repeated = xlabels.get((row + 1, column)) == xlabels[at]
@@ -193,6 +192,16 @@ def _arrange(
         ax.set_position((x / width, y / height, wide / width, tall / height))
         ax.xaxis.set_label_coords(0.5, -(TICK + tick_lines[row] * line) / tall)
         ax.yaxis.set_label_coords(-(TICK + tick_room[column] + 3) / wide, 0.5)
+
+
+def _titles(axes: list[Axes], room: float, measure: Callable[[str], float]) -> list[list[str]]:
+    """The lines of each lettered title. Their breaks become commas if every title then fits."""
+    titles = [ax.get_title("left") for ax in axes]
+    if 1 < len(axes) <= len(ascii_lowercase):
+        titles = [f"({a}) {title}" for a, title in zip(ascii_lowercase, titles, strict=False)]
+    joined = [title.replace("\n", ", ") for title in titles]
+    fit = all(measure(title) <= room for title in joined)
+    return [wrap(title, room, measure) for title in (joined if fit else titles)]
 
 
 def _thin(ax: Axes, labels: list[str], wide: float, measure: Callable[[str], float]) -> None:

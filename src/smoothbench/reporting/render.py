@@ -57,7 +57,8 @@ def render(study_root: Path, results_folder: Path) -> None:
     for folder in ("tables", "figures"):
         (results_folder / folder).mkdir(exist_ok=True)
     files = plugins.find(study_root / "analysis")
-    modules = {name: plugins.load(study_root, path) for name, path in files.items()}
+    wanted = [name for name in files if name not in study.config.skip_analyses]
+    modules = {name: plugins.load(study_root, files[name]) for name in wanted}
     analyses = []
     gc.freeze()  # figures set off many collections, which need not walk the imported modules
     try:

@@ -105,24 +105,37 @@ class Study(Results):
                 parts.append(f"{self.label(row[kind])} {kind}")
         return ", ".join(parts)
 
-    def describe(self, scenario: str, size: bool = True) -> str:
-        """'Doppler, n = 500, SNR = 3'. Its second half is never broken across lines."""
-        pairs = [f"{a} = {b}" for a, b in zip(self.stubs, self.stub(scenario), strict=True)]
-        numbers = ", ".join(pairs[not size :]).replace(" ", "\N{NO-BREAK SPACE}")
-        return f"{self.setting(scenario)}, {numbers}"
+    def sizes(self, scenario: str) -> list[str]:
+        pairs = zip(self.stubs, self.stub(scenario), strict=True)
+        return ["\N{NO-BREAK SPACE}".join([name, "=", value]) for name, value in pairs]
+
+    def describe(self, scenario: str, separator: str = ", ") -> str:
+        """'Doppler, n = 500, SNR = 3'."""
+        return self.setting(scenario) + separator + ", ".join(self.sizes(scenario))
+
+    @cached_property
+    def testable(self) -> dict[str, bool]:
+        """False for scenarios whose noise leaves the MSE without a valid standard error."""
+        rows = self.summary
+        invalid = set(rows.loc[(rows["ok"] > 1) & rows["mse_se"].isna(), "scenario"])
+        invalid &= set(self.notes.loc[self.notes["measure"] == "mse_se", "scenario"])
+        return {key: key not in invalid for key in self.keys}
 
     def names(self, methods: Any) -> str:
         return listed([self.label(method) for method in dict.fromkeys(methods)])
 
     def reasons(self, *measures: str) -> list[str]:
         """Why these measures are empty where they are, a sentence for each reason."""
-        notes = self.notes[self.notes["measure"].isin(measures)]
-        notes = notes.merge(self.summary.loc[self.summary["ok"] > 0, ["scenario", "method"]])
+        fitted = self.summary.loc[self.summary["ok"] > 0, ["scenario", "method"]]
+        notes = self.notes[self.notes["measure"].isin(measures)].merge(fitted)
         sentences = []
         for reason, rows in notes.groupby("reason", sort=False):
-            who = "" if rows["method"].nunique() == len(self.methods) else rows["method"]
-            whom = f" for {self.names(who)}" if len(who) else ""
-            sentences.append(f"Left empty{whom}: {str(reason).rstrip('.')}.")
+            what = "No standard errors or tests" if rows["measure"].iloc[0].endswith("_se") else ""
+            everyone = len(fitted.merge(rows["scenario"].drop_duplicates()))
+            some = len(rows.drop_duplicates(["scenario", "method"])) < everyone
+            who = f" for {self.names(rows['method'])}" if some else " in some scenarios"
+            where = "" if not some and rows["scenario"].nunique() == len(self.keys) else who
+            sentences.append(f"{what or 'Left empty'}{where}: {str(reason).rstrip('.')}.")
         return sentences
 
     def table(
@@ -182,7 +195,8 @@ class Study(Results):
         parts = even_parts(len(methods), METHODS_PER_PANEL) if split else []
         panels: list[Panel | None] = []
         for key, rows in data.groupby(by, sort=False):
-            name = (title or (self.describe if by == "scenario" else self.label))(str(key))
+            usual = self.describe(str(key), "\n") if by == "scenario" else self.label(str(key))
+            name = title(str(key)) if title else usual
             groups = [rows[rows["method"].isin(methods[p])] for p in parts if len(parts) > 1]
             panels += [(name, group) if len(group) else None for group in groups or [rows]]
         keys = data["scenario"].unique() if "scenario" in data else self.keys

@@ -11,17 +11,17 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationErro
 from smoothbench.reporting.metrics import text_width
 
 POINTS_PER_MM = 72 / 25.4
-DATA_GREY = "#b8b8b8"
+DATA_GREY = "#c8c8c8"
 
-# Okabe and Ito's palette, then Paul Tol's muted one. Dashes and markers carry the same
-# information, so that nothing is lost in grey.
+# Mostly from the colour-blind-safe palettes of Okabe and Ito and of Paul Tol. Dashes and markers
+# carry the same information, so that nothing is lost in grey.
 COLOURS = [
-    *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#332288"),
-    *("#56B4E9", "#882255", "#999933", "#555555", "#117733", "#AA4499"),
+    *("#D55E00", "#0072B2", "#009E73", "#661144", "#E69F00", "#56B4E9"),
+    *("#332288", "#CC79A7", "#999933", "#555555", "#117733", "#AA4499"),
 ]
 DASHES = [
-    *((), (4, 1.5), (5, 1.2, 1, 1.2), (1, 1), (9, 2), (4, 1, 1, 1, 1, 1)),
-    *((2.2, 1), (8, 1.2, 3, 1.2), (1, 2.4), (9, 1, 1, 1), (3, 3), (1, 1, 1, 3)),
+    *((), (4.5, 1.3), (5, 1, 1, 1), (1.3, 0.9), (9, 1.6), (4, 1, 1, 1, 1, 1)),
+    *((2.6, 1), (8, 1, 3, 1), (1, 1.8), (10, 1, 1, 1), (3, 2.4), (1, 0.8, 1, 2.2)),
 ]
 MARKERS = "os^Dv<>PXph*"
 

@@ -17,6 +17,11 @@ def fix_ticks(axis: Axis, most: int) -> list[str]:
         log = axis.get_scale() == "log"
         ticks = _log_ticks(low, high, most) if log else _linear_ticks(low, high, most)
         labels = _labels(ticks, same_decimals=not log)
+    elif isinstance(locator, ticker.SymmetricalLogLocator) and low == 0:
+        first = magnitude(vars(axis.get_transform())["linthresh"] * (1 + 1e-9))
+        powers = np.arange(first, magnitude(high * (1 + 1e-9)) + 1)
+        ticks = np.r_[0, 10.0 ** powers[:: max(1, -(-len(powers) // most))]]
+        labels = _labels(ticks, same_decimals=False)
     elif isinstance(locator, dates.AutoDateLocator):
         ticks, labels = _date_ticks(low, high, most)
     else:
@@ -59,7 +64,8 @@ def _date_ticks(low: float, high: float, most: int) -> tuple[Floats, list[str]]:
 
 def _labels(ticks: Floats, same_decimals: bool) -> list[str]:
     sizes = [magnitude(tick * (1 + 1e-9)) for tick in ticks if tick]
-    if sizes and (min(sizes) < -4 or max(sizes) > 5):
+    decades = not same_decimals and np.allclose(ticks[ticks != 0] / 10.0 ** np.array(sizes), 1)
+    if sizes and (min(sizes) < (-2 if decades else -4) or max(sizes) > 5):
         labels = [_scientific(tick) for tick in ticks]
     else:
         labels = [f"{tick:z.10f}".rstrip("0").rstrip(".") for tick in ticks]
@@ -72,4 +78,4 @@ def _labels(ticks: Floats, same_decimals: bool) -> list[str]:
 def _scientific(value: float) -> str:
     digits, exponent = f"{value:.11e}".split("e")
     text = f"{float(digits):.12g}{TIMES}{power_of_ten(int(exponent))}"
-    return text.removeprefix(f"1{TIMES}") if value else "0"
+    return f"{value:z.0f}" if value in (0, 1) else text.removeprefix(f"1{TIMES}")
