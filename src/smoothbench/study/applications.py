@@ -45,16 +45,14 @@ class Observed:
 
     def measure(self, call: int, tuned: Tuned) -> Outcome:
         fit = tuned.fit
+        arrays = {"fitted": fit.fitted}
         if call == 1:
             values = {"df": fit.df, "lam": fit.lam, "cpu_seconds": tuned.cpu_seconds}
-            se = {} if fit.se is None else {"se": fit.se}
-            return Outcome(values=values, arrays={"fitted": fit.fitted, **se})
-        held_out = self.fold == call - 1
-        # Straight lines between fitted values: all that a method which returns an array allows.
-        distinct, rank = np.unique(self.x[~held_out], return_inverse=True)
-        means = np.bincount(rank, fit.fitted) / np.bincount(rank)
-        arrays = {"held_out": np.interp(self.x[held_out], distinct, means)}
+            return Outcome(
+                values=values, arrays=arrays | ({} if fit.se is None else {"se": fit.se})
+            )
         if fit.curve is not None:
+            held_out = self.x[self.fold == call - 1]
             with contextlib.suppress(ValueError, NotImplementedError):
-                arrays["own"] = np.reshape(fit.predict(self.x[held_out]), held_out.sum())
+                arrays["own"] = np.reshape(fit.predict(held_out), len(held_out))
         return Outcome(arrays=arrays)

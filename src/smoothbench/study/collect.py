@@ -135,8 +135,9 @@ class Collector:
                 tables.rows("pointwise", shared, summary.pointwise())
                 tables.rows("paths", shared, summary.path())
             for measure, reason in summary.notes.items():
-                if exhibit is None or measure not in ("mse_oracle", "at_path_end"):
-                    tables.row("notes", shared | {"measure": measure, "reason": reason})
+                if measure in ("mse_oracle", "at_path_end") and not cell.series.with_path:
+                    reason = "an exhibit of one replicate runs no path"
+                tables.row("notes", shared | {"measure": measure, "reason": reason})
             for status, (replicate, message) in summary.first.items():
                 count = f"{summary.statuses[status]} {status}, first at replicate {replicate}"
                 extra = [str(replicate), *(["--exhibit", exhibit] if exhibit else [])]

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -157,16 +158,14 @@ def _resolve(config: Config, root: Path) -> Config:
 def _check_names(config: Config, names: set[str], root: Path) -> None:
     for name in config.options.keys() - names:
         raise unknown("name under options:", name, names)
-    # The label of a plugin that has been deleted may stay, so only near misses are faults.
-    for key, used in {
-        "labels": set(config.labels),
-        "colours": set(config.colours),
-        "reference": {config.reference or ""},
-        "claim": {config.claim or ""},
-    }.items():
-        for name in sorted(used - names):
-            if difflib.get_close_matches(name.lower(), names - used, 1, cutoff=0.85):
-                raise unknown(f"name under {key}:", name, names - used)
+    # A plugin may be deleted while the config still mentions it. Its label tells it from a typo.
+    for name in sorted(config.labels.keys() - names):
+        for close in difflib.get_close_matches(name, names - config.labels.keys(), 1, 0.8):
+            print(f"smoothbench: unused label {name!r}; is it for {close!r}?", file=sys.stderr)
+    mentions = [("reference", config.reference), ("claim", config.claim)]
+    for key, mention in [*mentions, *(("colours", name) for name in config.colours)]:
+        if mention and mention not in {*names, *config.labels}:
+            raise unknown(f"name under {key}:", mention, names)
     journals = plugins.find(root / "analysis" / "journals", (".yaml",))
     if config.journal not in journals:
         raise unknown("journal", config.journal, journals)
@@ -199,13 +198,12 @@ def _fill_exhibit(
         raise StudyError(f"exhibit {name!r} lists no methods")
     in_study = {method.name: method for method in config.methods}
     for method in grid.methods:
-        near = difflib.get_close_matches(method.plugin, in_study, 1, cutoff=0.85)
-        if near and method.plugin not in {*in_study, *known["methods"], *config.labels}:
+        if method.plugin not in {*in_study, *known["methods"], *config.labels}:
             raise unknown(f"method in exhibit {name!r}:", method.plugin, in_study)
     if grid.methods[0].plugin not in in_study:
         return None
-    # A function with a label but no file has been deleted; one with neither is misspelt.
-    if any(f.plugin in config.labels.keys() - known["functions"] for f in grid.functions):
+    deleted = config.labels.keys() - known["functions"] - {f.name for f in config.functions}
+    if any(function.plugin in deleted for function in grid.functions):
         return None
     grid.methods = [method for method in grid.methods if method.plugin in in_study]
     for method in grid.methods:

@@ -92,7 +92,7 @@ class Method:
         self._clock.restart()
         start = self._clock.cpu()
         if "fit" not in verbs:
-            path = list(_checked_path(verbs["path"](y.copy()), len(y)))
+            path = [checked(fit, len(y), "path") for fit in _path(verbs["path"](y.copy()))]
             return Tuned(least_gcv(path, y), self._clock.cpu() - start, path, DF_CAP * len(y))
         answer = verbs["fit"](y.copy())
         seconds = self._clock.cpu() - start
@@ -101,7 +101,8 @@ class Method:
             if "path" in verbs:
                 self._seed(entropy, replicate, 1)
                 self._clock.restart()
-                yield from _checked_path(verbs["path"](y.copy()), len(y))
+                for fit in _path(verbs["path"](y.copy())):
+                    yield fit if _well_formed(fit, len(y)) else checked(fit, len(y), "path")
 
         return Tuned(checked(answer, len(y), "fit"), seconds, lazy_path())
 
@@ -166,15 +167,26 @@ def least_gcv(path: list[Fit], y: Floats) -> Fit:
     return path[int(np.argmin(scores))]
 
 
-def _checked_path(answers: Any, n: int) -> Iterator[Fit]:
+def _path(answers: Any) -> Iterator[Any]:
     if not isinstance(answers, Iterable):
         raise Breach("wrong_shape", f"path must yield Fits, but returned {type(answers).__name__}")
     empty = True
     for answer in answers:
         empty = False
-        yield checked(answer, n, "path")
+        yield answer
     if empty:
         raise Breach("wrong_shape", "path yielded no fits")
+
+
+def _well_formed(fit: Any, n: int) -> bool:
+    """A quick test for the many fits of a path. Their MSE will show values that are not finite."""
+    return (
+        type(fit) is Fit
+        and type(fit.fitted) is np.ndarray
+        and fit.fitted.shape == (n,)
+        and fit.fitted.dtype == float
+        and all(isinstance(value, float) for value in (fit.df, fit.lam))
+    )
 
 
 def checked(answer: Any, n: int, verb: str) -> Fit:

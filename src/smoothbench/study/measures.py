@@ -57,16 +57,15 @@ def measure(problem: Simulated, y: Floats, tuned: Tuned, example: bool) -> Outco
         df, lam, path_mse = np.array(path, dtype=float).T
         values["mse_oracle"] = min(mse, float(path_mse.min()))
         values["at_path_end"] = _at_end(fit, df, lam, tuned.df_cap)
-        if df.min() >= 0 and df.max() > 0:  # false if any is missing
+        if df.min() >= 0 and 0 < df.max() < np.inf:  # false if any is missing
             arrays["path"] = _on_df_grid(df, path_mse / sigma**2)
     return Outcome(values=values, arrays=arrays)
 
 
 def _mean_square(error: Floats) -> float:
-    with np.errstate(over="ignore"):
-        value = float(np.square(error).sum()) / len(error)
+    value = float(error.dot(error)) / len(error)
     if not math.isfinite(value):
-        raise Breach("non_finite", "the fitted values are so large that their MSE overflows")
+        raise Breach("non_finite", "a fit, or one on its path, has no finite MSE")
     return value
 
 

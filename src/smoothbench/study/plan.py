@@ -79,7 +79,9 @@ class Planner:
             )
         )
         plan.study = self._grid(config, with_path=True)
-        plan.exhibits = {name: self._grid(grid, False) for name, grid in config.exhibits.items()}
+        plan.exhibits = {
+            name: self._grid(grid, grid.replicates > 1) for name, grid in config.exhibits.items()
+        }
         plan.applications = self._applications()
 
         functions = {f.name: root / "functions" / f"{f.plugin}.py" for f in config.functions}

@@ -114,17 +114,37 @@ def cross_validation(
     inner, empty = data.fold > 0, np.array(None)
     fold = np.where(inner, data.fold, empty)
     columns = {"x": x, "y": data.y, "fold": fold, **whole.arrays}
-    for kind, name in (("held_out", "cv_error"), ("own", "cv_error_own")):
-        if worst.status == "ok" and all(kind in outcome.arrays for outcome in folds):
-            predicted = np.full(len(data.y), np.nan)
-            for k, outcome in enumerate(folds, 1):
-                predicted[data.fold == k] = outcome.arrays[kind]
-            squares = (data.y - predicted)[inner] ** 2
-            row[name] = float(squares.mean())
-            if kind == "held_out":
-                columns["held_out"] = np.where(inner, predicted, empty)
-                # The standard error of a mean whose terms come in clusters, here the folds.
-                excess = np.bincount(data.fold[inner], squares - squares.mean())
-                variance = np.sum(excess**2) * len(folds) / (len(folds) - 1)
-                row["cv_error_se"] = float(np.sqrt(variance) / len(squares))
-    return row, columns
+    if worst.status != "ok":
+        return row, columns
+    common, own = np.full((2, len(data.y)), np.nan)
+    for k, outcome in enumerate(folds, 1):
+        out = data.fold == k
+        common[out] = interpolate(data.x[~out], outcome.arrays["fitted"], data.x[out])
+        own[out] = outcome.arrays.get("own", np.nan)
+    squares = (data.y - common)[inner] ** 2
+    # The standard error of a mean whose terms come in clusters, here the folds.
+    excess = np.bincount(data.fold[inner], squares - squares.mean())
+    variance = np.sum(excess**2) * len(folds) / (len(folds) - 1)
+    row["cv_error"] = float(squares.mean())
+    row["cv_error_se"] = float(np.sqrt(variance) / len(squares))
+    if np.isfinite(own[inner]).all():
+        row["cv_error_own"] = float(np.mean((data.y - own)[inner] ** 2))
+    return row, columns | {"held_out": np.where(inner, common, empty)}
+
+
+def interpolate(x: Floats, fitted: Floats, x_new: Floats) -> Floats:
+    """Predict from fitted values alone, which is all that some methods give: by a cubic spline.
+
+    A jump between close x makes a spline swing. So where it strays from the straight line by more
+    than half the range of the four nearest values, the line is used.
+    """
+    from scipy.interpolate import CubicSpline  # slow to import, and only applications need it
+
+    knots, rank = np.unique(x, return_inverse=True)
+    means = np.bincount(rank, fitted) / np.bincount(rank)
+    cubic, line = (
+        CubicSpline(knots, means, bc_type="natural")(x_new),
+        np.interp(x_new, knots, means),
+    )
+    nearest = means.take(np.searchsorted(knots, x_new)[:, None] + np.arange(-2, 2), mode="clip")
+    return np.where(np.abs(cubic - line) <= np.ptp(nearest, axis=1) / 2, cubic, line)

@@ -1,0 +1,117 @@
+import shutil
+
+import pytest
+
+from smoothbench.study import StudyError, configure, scaffold
+
+
+@pytest.fixture
+def root(tmp_path):
+    scaffold.init(tmp_path)
+    return tmp_path
+
+
+def load(root, text, **overrides):
+    (root / "mine.yaml").write_text(text)
+    return configure.load(root, [root / "mine.yaml"], overrides)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("replicate: 5", "unknown key 'replicate'; did you mean 'replicates'?"),
+        ("methods: [{name: a, plugn: b}]", "did you mean 'plugin'?"),
+        ("methods: [psplin]", "unknown method 'psplin'; did you mean 'pspline'?"),
+        ("methods: [pspline, pspline]", "'pspline' is listed twice"),
+        ("methods: []", "methods: .* at least 1"),
+        ("functions: [Doppler]", "did you mean 'doppler'?"),
+        ("noise: [cauchy]", "unknown noise 'cauchy'; choose from ar1"),
+        ("noise: [{name: ar1, options: {rho: 1}}]", "rho between -1 and 1"),
+        ("noise: [student_t]\noptions: {student_t: {nu: 3}}", "no option 'nu'; it has df"),
+        ("options: {trend_fliter: {degree: 1}}", "did you mean 'trend_filter'?"),
+        ("colours: {wavelett: red}", "did you mean 'wavelet'?"),
+        ("reference: psplines", "did you mean 'pspline'?"),
+        ("reference: no_such_thing", "unknown name under reference"),
+        ("colours: {pspline: blurple}", "blurple"),
+        ("journal: nature", "unknown journal"),
+        ("replicates: 0", "replicates: .* greater than or equal to 1"),
+        ("replicates: 2.5", "replicates: .* integer"),
+        ("replicates: yes", "a number is needed"),
+        ("replicates: 9000000", "the limit is 50,000,000"),
+        ("snr: [-1]", "snr: .* greater than 0"),
+        ("snr: [.nan]", "snr"),
+        ("snr: [3]\nsigma: [1]", "snr or sigma, not both"),
+        ("seed: 1\nseed: 2", "'seed' is set again on line 2"),
+        ("name: ../elsewhere", "a name may hold only"),
+        ("applications: [{name: a, file: absent.csv}]", "no file absent.csv"),
+        ("exhibits: {a: {methods: [trend_filtr]}}", "did you mean 'trend_filter'?"),
+        ("- a list", "expected `key: value` pairs"),
+    ],
+)
+def test_a_fault_is_one_line_that_names_it(root, text, expected):
+    with pytest.raises(StudyError, match=expected) as error:
+        load(root, text)
+    assert "\n" not in str(error.value)
+
+
+def test_another_file_inherits_presentation_only(root):
+    with (root / "config/config.yaml").open("a") as file:
+        file.write("timeout: 1\n")
+    config = load(root, "labels: {pspline: P}")
+    assert (config.name, config.timeout, config.exhibits, config.applications) == (
+        "mine",
+        600,
+        {},
+        [],
+    )
+    assert (config.label("pspline"), config.label("doppler")) == ("P", "Doppler")
+
+
+def test_values_are_read_as_typed(root):
+    options = {"pspline": {"segments": "20", "a": "false", "b": ["1e-3", "x"]}}
+    config = load(root, "snr: 3\noptions: {pspline: {lam: 1e-3}}", sigma=["0.1"], options=options)
+    assert (config.snr, config.sigma) == (None, [0.1])
+    [pspline] = [method for method in config.methods if method.name == "pspline"]
+    assert pspline.options == {"lam": 1e-3, "segments": 20, "a": False, "b": [1e-3, "x"]}
+
+
+def test_a_plugin_enters_several_times(root):
+    variant = "{name: steps, plugin: trend_filter, options: {degree: 0}, label: Steps}"
+    config = load(
+        root, f"methods: [{variant}, all, wavelet]\noptions: {{trend_filter: {{degree: 1}}}}"
+    )
+    four = ["adaptive_pspline", "pspline", "smoothing_spline", "trend_filter"]
+    assert config.method_names == ["steps", *four, "wavelet"]
+    assert [m.options["degree"] for m in config.methods if m.plugin == "trend_filter"] == [0, 1]
+    assert config.label("steps") == "Steps"
+
+
+def test_exhibits_follow_the_study(root):
+    config = configure.load(root, [], {"replicates": 3, "options": {"trend_filter": {"degree": 2}}})
+    assert config.exhibits["sensitivity"].replicates == 3
+    assert config.exhibits["figure1"].methods[0].options == {"degree": 2, "df": 15}
+    assert list(configure.load(root, [], {"methods": ["trend_filter"]}).exhibits) == ["figure1"]
+
+
+def test_the_shipped_plugins_can_be_deleted(root):
+    shutil.rmtree(root / "methods")
+    (root / "methods").mkdir()
+    (root / "methods/psplines.py").touch()
+    config = configure.load(root)
+    assert (config.exhibits, config.reference, config.claim) == ({}, "psplines", None)
+
+
+def test_every_shipped_config_is_valid(root):
+    for file in (root / "config").glob("*.yaml"):
+        assert configure.load(root, [file]).methods
+
+
+def test_snakemake_passes_files_and_overrides_through(study):
+    study.method("a", "share * y", arguments="share=0.5")
+    study.write("other.yaml", "name: t\nfunctions: sine\nsample_sizes: 20\nreplicates: 2")
+    given = ["--configfile", "other.yaml", "--config", "snr=[2,4]"]
+    output = study.run(*given, "options={a: {shar: 1}}", succeeds=False)
+    assert "methods/a.py: no option 'shar'; it has share" in output
+    assert study.run("--config", "seeds=1", succeeds=False).strip().endswith("did you mean 'seed'?")
+    study.run(*given, "options={a: {share: 1e-1}}")
+    assert list(study.table("summary")[["n", "snr", "ok"]].values.flat) == [20, 2, 2, 20, 4, 2]
