@@ -12,7 +12,7 @@ from smoothbench.reporting.digits import counted
 from smoothbench.reporting.paired import ALPHA, compare, holm
 from smoothbench.reporting.study import spread
 
-BASES = {"mse": "As tuned", "mse_oracle": "Best λ"}
+BASES = {"mse": "Tuned λ", "mse_oracle": "Best λ"}
 VERDICTS = ["supported", "undecided", "contradicted"]
 
 

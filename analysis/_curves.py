@@ -1,6 +1,6 @@
 """Drawing along x: single fits over their data, and averages over replicates."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,9 @@ def draw_fit(study: Study, ax: Axes, rows: pd.DataFrame, band: bool = False) -> 
     if look.dashes:  # a hairline under the dashes, or their gaps would hide the fit's wiggles
         ax.plot(x, fitted, color=look.colour, linewidth=0.3)
     ax.plot(x, fitted, **look.line)
-    ax.set(xlabel="x", ylabel="y")
+    # Limits come from the data alone, so that all methods are seen on one scale.
+    pad = 0.08 * (np.ptp(y) or 1)
+    ax.set(xlabel="x", ylabel="y", ylim=(y.min() - pad, y.max() + pad))
 
 
 def gallery(
@@ -72,11 +74,9 @@ def gallery(
     )
 
 
-def along_x(
-    study: Study, measure: str, ylabel: str, caption: str, scale: Draw, also: Sequence[str] = ()
-) -> Iterator[Plot]:
+def along_x(study: Study, measure: str, ylabel: str, caption: str, scale: Draw) -> Iterator[Plot]:
     """A column of pointwise.csv, averaged in narrow bins. `scale` sets up each y axis."""
-    data = study.pointwise[["scenario", "method", "x", measure, *also]].dropna()
+    data = study.pointwise[["scenario", "method", "x", measure]].dropna()
     bins = np.floor(data["x"].to_numpy() * BINS)
     data = data.groupby(["scenario", "method", bins], sort=False).mean()
     data = data.droplevel(2).reset_index()

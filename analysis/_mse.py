@@ -1,6 +1,7 @@
 """Tables of mean squared error, in units that keep the entries short."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,7 @@ def with_errors(study: Study) -> str:
     return f"Means of {count:,} replicates, with Monte Carlo standard errors in parentheses."
 
 
+@lru_cache(maxsize=2)
 def best_marks(study: Study, measure: str) -> pd.DataFrame:
     rows = zip(study.values(measure), study.testable.values(), strict=True)
     marks = np.concatenate([among_best(losses) & testable for losses, testable in rows])

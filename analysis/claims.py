@@ -30,22 +30,25 @@ def findings(study: Study) -> Iterator[str]:
         data = data[data["verdict"] != ""]
         if data.empty:
             continue
+        claimant = study.names([study.config.claim])
+        wins, untested = data[data["verdict"] == "supported"], data["p"].isna().sum()
         text = (
-            f"{opening}, the claim that {study.names([study.config.claim])} has a lower MSE than "
-            f"every competitor is {tally(overall(data))}."
+            f"{opening}, the claim that {claimant} has a lower MSE than every competitor is "
+            f"{tally(overall(data))}. It wins {len(wins)} of "
+            f"{counted(len(data), 'single comparison')}"
         )
+        text += f", with an MSE ratio of {span(wins['ratio'], wins['se'])}." if len(wins) else "."
         for method, rows in data[data["verdict"] == "contradicted"].groupby("method", sort=False):
             worst = rows["scenario"].iloc[rows["ratio"].argmax()]
             text += (
-                f" {study.names([method])} beats it in {counted(len(rows), 'scenario')} "
-                f"(MSE ratio {span(rows['ratio'], rows['se'])}; "
+                f" It loses to {study.names([method])} in {counted(len(rows), 'scenario')} "
+                f"(ratio {span(rows['ratio'], rows['se'])}; "
                 f"{'the largest on ' * (len(rows) > 1)}{study.describe(worst)})."
             )
-        wins = data[data["verdict"] == "supported"]
-        if len(wins):
+        if untested:
             text += (
-                f" It wins {len(wins)} of the {counted(len(data), 'single comparison')}, "
-                f"with an MSE ratio of {span(wins['ratio'], wins['se'])}."
+                f" Missing fits, or the lack of a standard error, left "
+                f"{counted(untested, 'comparison')} untested and so undecided."
             )
         yield text
 
@@ -71,6 +74,7 @@ def table(study: Study) -> Table | None:
             f"In parentheses: the MSE of {claimant} over that of the competitor.",
             "Two-sided paired tests at the 5% level, Holm-adjusted over all scenarios and "
             "competitors, as tuned and at the best λ separately.",
+            "Every competitor and scenario of this study is judged, also those beyond the paper's.",
             "Bold: results against the claim.",
             *study.reasons("mse_oracle", "mse_se"),
         ],

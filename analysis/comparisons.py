@@ -5,6 +5,7 @@ from smoothbench.reporting import Study, Table
 from smoothbench.reporting.digits import EMPTY, estimate, interval, p_value
 from smoothbench.reporting.paired import replicates_needed
 
+TITLE = "Paired comparisons"
 ORDER = 30
 
 

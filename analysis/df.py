@@ -8,9 +8,10 @@ from scipy.special import stdtrit
 
 from analysis._mse import columns, with_errors
 from smoothbench.reporting import Study, Table
-from smoothbench.reporting.digits import brief, counted, estimate, listed, span
+from smoothbench.reporting.digits import counted, estimate, listed, number, span
 from smoothbench.reporting.paired import mean_se
 
+TITLE = "Degrees of freedom"
 ORDER = 40
 
 
@@ -31,8 +32,9 @@ def findings(study: Study) -> Iterator[str]:
         clear = abs(gap) > stdtrit(true.shape[1] - 1, 0.975) * se
         opening = (
             f"The df that {study.label(method)} reports {verb if clear else 'cannot be told from'} "
-            f"its covariance df: {brief(reported.mean(), se)} against {brief(true.mean(), se)} on "
-            f"average over {counted(len(true), 'scenario')}, a difference of {estimate(gap, se)}."
+            f"its covariance df: {number(reported.mean(), se)} against {number(true.mean(), se)} "
+            f"on average over {counted(len(true), 'scenario')}, "
+            f"a difference of {estimate(gap, se)}."
         )
         if len(true) > 1:
             gaps, errors = zip(*map(mean_se, true - reported), strict=True)

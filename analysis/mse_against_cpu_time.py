@@ -9,6 +9,7 @@ from analysis._mse import columns, draw_means, with_errors
 from smoothbench.reporting import Plot, Study, Table
 from smoothbench.reporting.digits import estimate
 
+TITLE = "CPU time"
 ORDER = 61
 COUNTED = (
     "Times leave out set-up that replicates share, and include any second solver that a method "
@@ -30,4 +31,4 @@ def figure(study: Study) -> Iterator[Plot]:
         ax.set_xlabel("CPU time (ms)")
 
     caption = "MSE against the CPU time of one tuned fit. Bars are 95% Monte Carlo intervals."
-    return study.panels(data, draw, f"{caption} {COUNTED}")
+    return study.panels(data, draw, f"{caption} {COUNTED}", split=False)

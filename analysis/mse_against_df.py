@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from analysis._curves import OVERLAID
 from smoothbench.reporting import Plot, Study
 
+TITLE = "MSE against df"
 ORDER = 42
 HEADROOM = 4
 

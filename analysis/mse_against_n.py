@@ -12,6 +12,7 @@ from smoothbench.reporting.digits import estimate, listed
 from smoothbench.reporting.paired import log_slope
 from smoothbench.reporting.study import COUNTS
 
+TITLE = "MSE against n"
 ORDER = 60
 
 

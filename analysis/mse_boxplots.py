@@ -14,6 +14,7 @@ from smoothbench.reporting import Plot, Study
 from smoothbench.reporting.metrics import wrap
 from smoothbench.reporting.panels import literal
 
+TITLE = "MSE box plots"
 ORDER = 22
 LABEL_WIDTH_PT = 95
 

@@ -3,6 +3,7 @@
 from analysis._mse import mse_table
 from smoothbench.reporting import Study, Table
 
+TITLE = "MSE at the best λ"
 ORDER = 21
 
 

@@ -13,7 +13,7 @@ from smoothbench.reporting import Row, Study, Table
 from smoothbench.reporting.digits import EMPTY, MINUS, brief, counted, listed
 from smoothbench.reporting.paired import mean_se
 
-ORDER = 12
+ORDER = 11
 SIGNS = dict(zip(VERDICTS, ["+", "?", MINUS], strict=True))
 
 
@@ -80,7 +80,7 @@ def findings(study: Study) -> Iterator[str]:
         yield (
             f"With λ {'at its best' if suffix else 'as tuned'}, "
             f"{'the claim depends on our reading of the paper: ' * bool(reversed_in)}"
-            f"fixing the method's other settings turns the verdict round in {reversed_in} of "
+            f"fixing the method's other settings reverses the verdict in {reversed_in} of "
             f"{counted(by_scenario.ngroups, 'scenario')}. On "
             f"{counted(data['replicates'].iloc[0], 'replicate')}, the scenarios that are "
             f"{' / '.join(VERDICTS)} number {listed(counts)}."

@@ -10,6 +10,7 @@ from smoothbench.reporting import Study, Table
 from smoothbench.reporting.digits import brief, estimate
 from smoothbench.reporting.paired import compare
 
+TITLE = "Tuning audit"
 ORDER = 41
 
 
@@ -26,7 +27,7 @@ def audit(study: Study) -> pd.DataFrame:
 
 
 def findings(study: Study) -> Iterator[str]:
-    data = audit(study).dropna(subset="ratio")
+    data = audit(study)[study.summary["ok"] == study.config.replicates].dropna(subset="ratio")
     if data.empty:
         return
     worst, stuck = (data.iloc[data[k].fillna(0).argmax()] for k in ("ratio", "at_path_end"))
@@ -52,15 +53,16 @@ def table(study: Study) -> Table | None:
     return study.table(
         audit(study),
         {
-            "As tuned": units.cell("mse"),
+            "Tuned λ": units.cell("mse"),
             "Best λ": units.cell("mse_oracle"),
             "Ratio": lambda row: estimate(row.ratio, row.ratio_se),
             "At end, %": lambda row: estimate(100 * row.at_path_end, 100 * row.at_path_end_se),
         },
         notes=[
             with_errors(study),
-            "Ratio: as tuned over best λ. At end: fits whose choice is the first or last point "
-            "of the path, where the range may have cut the search short.",
+            "Ratio: the MSE at the tuned λ over that at the best. At end: fits whose choice "
+            "is the first or last point of the path, where the range may have cut the "
+            "search short.",
             *study.reasons("mse_oracle", "at_path_end", "mse_se"),
         ],
         heading=units.heading,

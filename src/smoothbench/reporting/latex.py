@@ -19,7 +19,7 @@ PAGE_WIDTH, PAGE_HEIGHT = 345, 540
 # A slightly wider table is kept whole, and shrinks only on a page that narrow.
 WIDEST_TABLE = 375
 SIZE, LEADING, GAP = 8, 10, 7
-WIDEST_TEXT = 115
+WIDEST_STUB, WIDEST_TEXT = 115, 170
 
 # Symbols are taken from the maths fonts: their text forms fall back to Type 3 bitmaps.
 MATHS = {
@@ -41,7 +41,7 @@ GREEK = re.compile(
     "GREEK (?:SMALL LETTER (?!FINAL|OMICRON)([A-Z]+)"
     "|CAPITAL LETTER (GAMMA|DELTA|THETA|LAMDA|XI|PI|SIGMA|PHI|PSI|OMEGA))"
 )
-VARIABLE = r"(?<![\w'.%&#$-])[nxyfp](?![\w'-]|\.\w)"
+VARIABLE = r"(?<![\w'.%&#$-])[nxyfp](?![\w'-]|[./]\w)"
 TOKEN = re.compile(rf"({VARIABLE})|([{SUPERSCRIPTS}]+)|(-(?=-))|[^A-Za-z0-9 ]")
 
 
@@ -100,7 +100,8 @@ class _Column:
         numbers = [[_width(type(cell)(part)) for part in parts] for cell, parts in split if parts]
         words = [_width(cell) for cell, parts in split if not parts]
         words += [_width(word) for word in head.split(" ")] + [_width(head) / 3]
-        width = max(sum(map(max, zip(*numbers, strict=True))), min(max(words), WIDEST_TEXT))
+        text = min(max(words), WIDEST_STUB if stub or numbers else WIDEST_TEXT)
+        width = max(sum(map(max, zip(*numbers, strict=True))), text)
         return cls(head, width + 0.01, bool(numbers))
 
     def lines(self, text: str) -> list[str]:
@@ -149,7 +150,7 @@ def to_latex(table: Table, environment: str = "table") -> str:
             else:
                 opening = [rf"\caption{{{escape(table.caption)}}}\label{{tab:{label(table.name)}}}"]
             lines = [
-                rf"\begin{{{environment}}}[!tp]",
+                rf"\begin{{{environment}}}[tp]",
                 *opening,
                 rf"\smallskip\centering\fontsize{{{SIZE}}}{{{LEADING}}}\selectfont",
                 rf"\setlength{{\tabcolsep}}{{{GAP / 2}pt}}",

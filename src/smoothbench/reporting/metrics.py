@@ -1,6 +1,7 @@
 """Widths of text, so that tables and figures are laid out without trial drawing."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from matplotlib.font_manager import FontProperties, findfont, get_font
@@ -22,21 +23,34 @@ def text_width(text: str, family: str, size: float) -> float:
 
 
 def wrap(text: str, room: float, width: Callable[[str], float]) -> list[str]:
-    """Break at plain spaces, and inside a word only if it is wider than `room`."""
+    """Break after commas if that costs no line, else at spaces; inside a word only if it must."""
     if "\n" in text:
         return [line for part in text.split("\n") for line in wrap(part, room, width)]
-    lines: list[str] = []
-    for word in text.split(" "):
-        if lines and width(f"{lines[-1]} {word}") <= room:
-            lines[-1] += f" {word}"
-            continue
-        while len(word) > 1 and width(word) > room:
-            fits = max((i for i in range(1, len(word)) if width(word[:i]) <= room), default=1)
-            cut = max(word.rfind(mark, 0, fits) for mark in "_-/,") + 1 or fits
-            lines.append(word[:cut])
-            word = word[cut:]
-        lines.append(word)
+    if width(text) <= room:
+        return [text]
+    words = [piece for word in text.split(" ") for piece in _cut(word, room, width)]
+    by_word, by_phrase = (_fill(p, room, width) for p in (words, re.split("(?<=,) ", text)))
+    neat = len(by_phrase) <= len(by_word) and max(map(width, by_phrase)) <= room
+    return by_phrase if neat else by_word
+
+
+def _fill(pieces: list[str], room: float, width: Callable[[str], float]) -> list[str]:
+    lines = pieces[:1]
+    for piece in pieces[1:]:
+        if width(f"{lines[-1]} {piece}") <= room:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(piece)
     return lines
+
+
+def _cut(word: str, room: float, width: Callable[[str], float]) -> Iterator[str]:
+    while len(word) > 1 and width(word) > room:
+        fits = next(i for i in range(1, len(word)) if width(word[: i + 1]) > room)
+        cut = max(word.rfind(mark, 0, fits) for mark in "_-/,") + 1 or fits
+        yield word[:cut]
+        word = word[cut:]
+    yield word
 
 
 def even_parts(count: int, most: int) -> list[slice]:

@@ -15,6 +15,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 
 from smoothbench.reporting.metrics import even_parts, wrap
@@ -165,6 +166,7 @@ def _arrange(
         label = (ax.get_ylabel().count("\n") + 1) * line + 2 if ax.get_ylabel() else 0
         left[column] = max(left[column], label + tick_room[column] + TICK + 1)
     overhang = max(measure(labels[-1]) / 2 if labels else 0 for labels in xticks.values()) + 2
+    left = np.maximum(left, overhang + 2)
     wide = (width - left.sum()) / columns - overhang
 
     above, below, tick_lines = np.zeros(rows), np.zeros(rows), np.zeros(rows)
@@ -192,13 +194,15 @@ def _arrange(
         ax.set_position((x / width, y / height, wide / width, tall / height))
         ax.xaxis.set_label_coords(0.5, -(TICK + tick_lines[row] * line) / tall)
         ax.yaxis.set_label_coords(-(TICK + tick_room[column] + 3) / wide, 0.5)
+    for text in figure.findobj(Text):
+        text.set_linespacing(1.15)  # some fonts would otherwise ask for far more than `line`
 
 
 def _titles(axes: list[Axes], room: float, measure: Callable[[str], float]) -> list[list[str]]:
     """The lines of each lettered title. Their breaks become commas if every title then fits."""
     titles = [ax.get_title("left") for ax in axes]
     if 1 < len(axes) <= len(ascii_lowercase):
-        titles = [f"({a}) {title}" for a, title in zip(ascii_lowercase, titles, strict=False)]
+        titles = [f"({a})\u00a0{title}" for a, title in zip(ascii_lowercase, titles, strict=False)]
     joined = [title.replace("\n", ", ") for title in titles]
     fit = all(measure(title) <= room for title in joined)
     return [wrap(title, room, measure) for title in (joined if fit else titles)]

@@ -6,6 +6,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,7 +14,9 @@ from typing import Any
 import jinja2
 import matplotlib.style
 import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from smoothbench.reporting import digits, latex
 from smoothbench.reporting.panels import Plot
@@ -23,6 +26,7 @@ from smoothbench.study import StudyError, plugins
 from smoothbench.study.scenarios import in_words
 
 PNG_DPI = 300
+PAGES_IN_REPORT = 8  # of each figure, so that a browser can open the report of any study
 VERBS = ("findings", "table", "figure")
 
 
@@ -33,6 +37,7 @@ class Page:
     name: str
     width_mm: float
     notes: str
+    preview: str  # a smaller PNG, in base 64
 
 
 @dataclass
@@ -40,15 +45,11 @@ class Analysis:
     """What one file in analysis/ gave."""
 
     name: str
+    title: str
     findings: list[str] = field(default_factory=list)
     table: Table | None = None
     caption: str = ""
     pages: list[Page] = field(default_factory=list)
-
-    @property
-    def title(self) -> str:
-        words = [w.upper() if w in ("mse", "cpu") else w for w in self.name.split("_")]
-        return " ".join(words)[0].upper() + " ".join(words)[1:]
 
 
 def render(study_root: Path, results_folder: Path) -> None:
@@ -83,7 +84,10 @@ def _run(study: Study, name: str, module: ModuleType) -> Analysis:
         )
     findings, table, figure = (getattr(module, verb, lambda _: None)(study) for verb in VERBS)
     summary = " ".join((inspect.getdoc(module) or name).split("\n\n")[0].split())
-    analysis = Analysis(name, [findings] if isinstance(findings, str) else list(findings or []))
+    title = getattr(module, "TITLE", name.replace("_", " ").capitalize())
+    analysis = Analysis(
+        name, title, [findings] if isinstance(findings, str) else list(findings or [])
+    )
 
     if isinstance(table, pd.DataFrame | pd.Series):
         table = Table.from_frame(pd.DataFrame(table), study.label)
@@ -99,9 +103,10 @@ def _run(study: Study, name: str, module: ModuleType) -> Analysis:
 
     for number, plot in enumerate(_plots(figure), 1):
         page = name if number == 1 else f"{name}-{number}"
-        _save(plot, study.folder / "figures", page)
+        analysis.pages.append(
+            _save(plot, study.folder / "figures", page, number <= PAGES_IN_REPORT)
+        )
         analysis.caption = analysis.caption or plot.caption or summary
-        analysis.pages.append(Page(page, plot.figure.get_figwidth() * 25.4, plot.notes))
     return analysis
 
 
@@ -120,16 +125,23 @@ def _plots(result: Any) -> Iterator[Plot]:
         raise TypeError(f"figure(study) must return a Figure, not {type(result).__name__}")
 
 
-def _save(plot: Plot, folder: Path, name: str) -> None:
-    plot.figure.savefig(folder / f"{name}.pdf", dpi=600, metadata={"CreationDate": None})
-    plot.figure.savefig(folder / f"{name}.png", dpi=PNG_DPI, pil_kwargs={"compress_level": 2})
+def _save(plot: Plot, folder: Path, name: str, preview: bool) -> Page:
+    figure = plot.figure
+    figure.savefig(folder / f"{name}.pdf", dpi=600, metadata={"CreationDate": None})
     (folder / f"{name}.csv").write_text(to_csv(plot.data), encoding="utf-8")
+    figure.set_dpi(PNG_DPI)
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    image = Image.frombuffer("RGBA", size, pixels).convert("RGB")  # journals refuse transparency
+    image.save(folder / f"{name}.png", dpi=(PNG_DPI, PNG_DPI), compress_level=2)
+    small = BytesIO()
+    if preview:
+        image.reduce(2).save(small, "png", compress_level=3)
+    return Page(
+        name, figure.get_figwidth() * 25.4, plot.notes, b64encode(small.getvalue()).decode()
+    )
 
 
 def _write_documents(study: Study, templates: Path, analyses: list[Analysis]) -> None:
-    def embedded(page: Page) -> str:
-        return b64encode((study.folder / "figures" / f"{page.name}.png").read_bytes()).decode()
-
     def printed(value: Any) -> str:
         return value if isinstance(value, Verbatim) else latex.escape(str(value))
 
@@ -145,7 +157,6 @@ def _write_documents(study: Study, templates: Path, analyses: list[Analysis]) ->
     plain.globals |= {"grouped": grouped, "at_point": at_point, "in_words": in_words}
     plain.filters |= {"listed": digits.listed, "counted": digits.counted, "plain": "{:g}".format}
     plain.filters |= {"verbatim": Verbatim, "label": lambda name: Verbatim(latex.label(name))}
-    plain.filters["embedded"] = embedded
     plain.tests["bold"] = lambda cell: isinstance(cell, Bold)
     parts = re.split(r"(?m)^(\w[\w ]*) :: ", plain.get_template("design.j2").render())
     plain.globals["design"] = list(zip(parts[1::2], map(str.strip, parts[2::2]), strict=True))

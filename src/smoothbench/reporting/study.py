@@ -1,6 +1,6 @@
 """What a file in analysis/ is handed: the results, their names and looks, and usual layouts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -105,6 +105,13 @@ class Study(Results):
                 parts.append(f"{self.label(row[kind])} {kind}")
         return ", ".join(parts)
 
+    def in_order(self, keys: Iterable[Any]) -> list[Any]:
+        """The distinct keys, with the scenarios of one setting together."""
+        groups: dict[Any, list[Any]] = {}
+        for key in dict.fromkeys(keys):
+            groups.setdefault(self.setting(key) if key in self._scenarios else key, []).append(key)
+        return [key for group in groups.values() for key in group]
+
     def sizes(self, scenario: str) -> list[str]:
         pairs = zip(self.stubs, self.stub(scenario), strict=True)
         return ["\N{NO-BREAK SPACE}".join([name, "=", value]) for name, value in pairs]
@@ -157,7 +164,7 @@ class Study(Results):
         found: dict[Any, Any] = {(row.scenario, row.method): row for row in data.itertuples()}
         named = len(cells) > 1
         rows = []
-        for scenario in dict.fromkeys(data["scenario"]):
+        for scenario in self.in_order(data["scenario"]):
             sources = [found.get((scenario, method)) for method in methods]
             for name, cell in cells.items():
                 texts = [marked(cell(row), row) if row else EMPTY for row in sources]
@@ -194,7 +201,9 @@ class Study(Results):
         methods = [method for method in self.methods if method in shown]
         parts = even_parts(len(methods), METHODS_PER_PANEL) if split else []
         panels: list[Panel | None] = []
-        for key, rows in data.groupby(by, sort=False):
+        blocks = dict(list(data.groupby(by, sort=False)))
+        for key in self.in_order(blocks):
+            rows = blocks[key]
             usual = self.describe(str(key), "\n") if by == "scenario" else self.label(str(key))
             name = title(str(key)) if title else usual
             groups = [rows[rows["method"].isin(methods[p])] for p in parts if len(parts) > 1]

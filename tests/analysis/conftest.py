@@ -1,0 +1,93 @@
+"""Real studies of cheap methods, run once through Snakemake and rendered."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from smoothbench.reporting.render import render
+from smoothbench.study.scaffold import init
+
+AWKWARD = "a_b 50% & <i> #1 {c} $5$ ~^\\"
+
+
+def toy(name, label=None, **options):
+    return {"name": name, "plugin": "toy", "options": options, "label": label}
+
+
+# On Doppler more terms are better: "rich" must beat the claimant, and "poor" lose to it.
+CROWDED = {
+    "replicates": 40,
+    "functions": ["doppler"],
+    "sample_sizes": [64, 128],
+    "snr": [5],
+    "design": ["grid", "gapped"],
+    "claim": "claimant",
+    "reference": "poor",
+    "methods": [
+        toy("claimant", terms=12),
+        toy("twin", AWKWARD, terms=12),
+        toy("poor", terms=4),
+        toy("rich", "Müller's λ", terms=20),
+        toy("flaky", terms=32, fails=0.2),
+        toy("broken", "_Always fails", fails=1),
+        toy("picky", "Translation-invariant wavelet shrinkage", terms=24, even_only=True),
+        toy("a_very_long_file_name_without_any_label", terms=6),
+        toy("brackets", "[mgcv] adaptive", terms=7),
+        toy("eight", terms=8),
+        toy("nine", terms=9),
+        "bare",
+    ],
+    "applications": [
+        {"name": "motorcycle", "file": "data/motorcycle.csv", "x": "times", "y": "accel"}
+    ],
+}
+
+
+@pytest.fixture(scope="session")
+def collect(tmp_path_factory):
+    """Run a config up to its tidy files, and return the study's root and results folder."""
+
+    def run(**settings):
+        root = tmp_path_factory.mktemp("study") / "my study"
+        init(root)
+        shutil.rmtree(root / "methods")
+        shutil.copytree(Path(__file__).parent / "methods", root / "methods")
+        config = yaml.safe_dump({"name": "t", **settings}, sort_keys=False)
+        (root / "config" / "config.yaml").write_text(config)
+        command = [sys.executable, "-m", "snakemake", "collect", "--cores", "1"]
+        done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+        assert (root / "results" / "t" / "fits.csv").exists(), done.stderr
+        return root, root / "results" / "t"
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def crowded(collect):
+    """Twelve methods with awkward labels, failures and gaps."""
+    return collect(**CROWDED)
+
+
+@pytest.fixture
+def rendered(tmp_path):
+    """Render a copy of a study with only some analyses, or with changes to its config."""
+
+    def run(study, only=None, files=(), **changes):
+        root = shutil.copytree(study[0], tmp_path / str(len(list(tmp_path.iterdir()))))
+        folder = root / "results" / "t"
+        config = json.loads((folder / "config.json").read_bytes()) | changes
+        if only is not None:
+            stems = {file.stem for file in root.glob("analysis/*.py")}
+            config["skip_analyses"] = sorted(stems - set(only))
+        (folder / "config.json").write_text(json.dumps(config))
+        for name, text in dict(files).items():
+            (root / "analysis" / name).write_text(text)
+        render(root, folder)
+        return folder
+
+    return run
