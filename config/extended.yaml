@@ -1,0 +1,47 @@
+# Our smoothers against today's strongest, on harder data. Needs R; see docs/competitors.md.
+#   snakemake --cores 8 --configfile config/extended.yaml
+# For a first look, add `--config replicates=2`.
+
+name: extended
+seed: 2024
+replicates: 10
+
+functions: [mexican_hat, doppler, blocks, bumps, heavisine, sine]
+sample_sizes: [256, 512, 1024]
+snr: [3, 7]
+noise: [gaussian, student_t, heteroscedastic, ar1]
+design: [grid, uniform]
+
+methods:
+  - smooth
+  - adaptive_pspline
+  - pspline
+  - smoothing_spline
+  - trend_filter
+  - trend_filter_auto
+  # The universal threshold has less error on these signals than the plugin's default.
+  - {name: wavelet_haar, plugin: wavelet, options: {wavelet: haar, threshold: universal}}
+  - {name: wavelet_symmlet, plugin: wavelet, options: {wavelet: sym8, threshold: universal}}
+  - loess
+  - gaussian_process
+  - r_smooth_spline
+options:
+  smoothing_spline: {solver: native}
+  trend_filter: {solver: native}
+
+applications:
+  - {name: motorcycle, file: data/motorcycle.csv, x: times, y: accel}
+  - {name: ecg, dataset: ecg, x: sample, y: amplitude}
+
+costly_analyses: true
+reference: smoothing_spline
+claim: smooth
+labels:
+  smooth: smooth()
+  trend_filter: Cubic trend filter
+  trend_filter_auto: Trend filter, any degree
+  wavelet_haar: TI Haar
+  wavelet_symmlet: TI Symmlet 8
+  loess: LOESS
+  gaussian_process: Gaussian process
+  r_smooth_spline: R smooth.spline
