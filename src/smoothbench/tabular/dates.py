@@ -30,12 +30,12 @@ _ORDERS = [
     )
 ]
 _TIMES = [""] + [
-    gap + clock + zone
-    for gap in (" ", "T", ", ")
+    clock + zone
     for clock in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p")
     for zone in ("", "%z", " %z", " UTC", " GMT")
 ]
 _ZONE = re.compile(r":\d\d(\.\d+)?( [AP]M)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
+_BEFORE_TIME = re.compile(r"(,? +|T)(?=\d\d?:\d\d)")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -84,8 +84,7 @@ def _read_in_order(text: Text, present: NDArray[np.bool_], days: list[str]) -> D
     dates = np.full(len(text), "NaT", dtype="datetime64[us]")
     while (unread := np.flatnonzero(present & np.isnat(dates))).size:
         row = int(unread[0])
-        times = _TIMES if ":" in text[row] else [""]
-        layout = next((d + t for t in times for d in days if _spells(text[row], d + t)), None)
+        layout = _layout_of(text[row], days)
         if layout:
             dates[unread] = _convert(text[unread], layout)
         if not layout or np.isnat(dates[row]):
@@ -93,6 +92,13 @@ def _read_in_order(text: Text, present: NDArray[np.bool_], days: list[str]) -> D
                 row, "is not a number or a date like the others; correct it, or give --date-format"
             )
     return dates
+
+
+def _layout_of(cell: str, days: list[str]) -> str | None:
+    day, gap, time = (*_BEFORE_TIME.split(cell, maxsplit=1), "", "")[:3]
+    day_layout = next((layout for layout in days if _spells(day, layout)), None)
+    time_layout = next((layout for layout in _TIMES if _spells(time, layout)), None)
+    return None if day_layout is None or time_layout is None else day_layout + gap + time_layout
 
 
 def _spells(cell: str, layout: str) -> bool:
@@ -105,7 +111,7 @@ def _spells(cell: str, layout: str) -> bool:
 
 def _convert(text: Text, layout: str) -> Dates:
     dates = pd.to_datetime(text.tolist(), format=layout, errors="coerce", utc=True)
-    return dates.tz_localize(None).to_numpy("datetime64[us]")
+    return np.asarray(dates.tz_localize(None), dtype="datetime64[us]")
 
 
 def _refuse_mixed_zones(cells: Sequence[str], first: int) -> None:
