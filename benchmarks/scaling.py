@@ -1,4 +1,4 @@
-"""Time, memory and error of each smoother on long signals: python benchmarks/scaling.py [NAME ...]"""
+"""Time, memory and error of the smoothers on long signals. Arguments pick smoothers by name."""
 
 import resource
 import sys

@@ -31,7 +31,7 @@ def solve_with_csaps(x: Floats, y: Floats, lam: float) -> Floats:
     spacing = np.ptp(x) / (len(distinct) - 1)
     u, lam = (x - distinct[0]) / spacing, lam / spacing**3
     # csaps rejects ties, and loses about lam / gap^2 in precision. Points that are far closer than
-    # the bandwidth, lam^(1/4), go in as their mean; this moves the fit by about (gap / bandwidth)^2.
+    # the bandwidth, lam^(1/4), go in as their mean, moving the fit by about (gap / bandwidth)^2.
     close = min(1e-7 * lam**0.5 + 1e-4 * lam**0.25, 0.5)
     group = np.cumsum(np.diff(distinct, prepend=distinct[0]) > close * spacing)
     group = group[np.searchsorted(distinct, x)]

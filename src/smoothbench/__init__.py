@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from smoothbench.fit import Fit as Fit
     from smoothbench.fit import NotApplicable as NotApplicable
     from smoothbench.smoothers.adaptive_pspline import AdaptivePSpline as AdaptivePSpline
+    from smoothbench.smoothers.ensemble.estimator import smooth as smooth
     from smoothbench.smoothers.pspline import PSpline as PSpline
     from smoothbench.smoothers.smoothing_spline import SmoothingSpline as SmoothingSpline
     from smoothbench.smoothers.trend_filter import TrendFilter as TrendFilter
@@ -19,6 +20,7 @@ _MODULES = {
     "PSpline": "smoothbench.smoothers.pspline",
     "SmoothingSpline": "smoothbench.smoothers.smoothing_spline",
     "TrendFilter": "smoothbench.smoothers.trend_filter",
+    "smooth": "smoothbench.smoothers.ensemble.estimator",
 }
 __all__ = list(_MODULES)
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from smoothbench import AdaptivePSpline, PSpline, SmoothingSpline, TrendFilter
+from smoothbench import AdaptivePSpline, PSpline, SmoothingSpline, TrendFilter, smooth
 
 # Each class, with the degree of the polynomials that its penalty leaves free.
 CLASSES = {
@@ -22,7 +22,7 @@ CLASSES = {
 TUNED = {
     name: (lambda x, y, weights=None, make=make: make(x, weights=weights).fit(y), degree)
     for name, (make, degree) in CLASSES.items()
-}
+} | {"smooth": (smooth, 1)}
 every_class = pytest.mark.parametrize(("make", "degree"), CLASSES.values(), ids=CLASSES)
 every_smoother = pytest.mark.parametrize("fit", [fit for fit, _ in TUNED.values()], ids=TUNED)
 quick = settings(max_examples=12, deadline=None, derandomize=True)

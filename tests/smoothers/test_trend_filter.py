@@ -75,7 +75,7 @@ def test_path_matches_cvxpy(degree, uneven):
 
 @pytest.mark.parametrize("degree", range(3))
 def test_long_signal_satisfies_the_dual_bound(degree):
-    x, y, w = problem(100_000, uneven=False)
+    x, y, _ = problem(100_000, uneven=False)
     fit = TrendFilter(x, degree).fit(y)
     dual = (y - fit.fitted).astype(np.longdouble)
     for _ in range(degree + 1):

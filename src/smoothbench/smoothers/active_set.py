@@ -55,13 +55,15 @@ class Solver:
 
     def _run(self, lam: float, starts: Ints, signs: Ints) -> Solution:
         run = _kernel(self._data[-1])
-        scaled, *parts = run(*self._work, starts, signs, lam * self._scale)
+        scaled, fitted, starts, signs, coefficients = run(
+            *self._work, starts, signs, lam * self._scale
+        )
         if np.isnan(scaled):
             raise ArithmeticError(
                 "the trend filter cannot be solved accurately here: use a lower degree, "
                 "or bin x if its gaps differ by many powers of ten"
             )
-        return Solution(scaled / self._scale, *parts)
+        return Solution(scaled / self._scale, fitted, starts, signs, coefficients)
 
 
 @cache
@@ -79,7 +81,7 @@ def _kernel(m: int) -> Callable[..., tuple[float, Floats, Ints, Ints, Floats]]:
         warm_signs: Ints,
         lam: float,
     ) -> tuple[float, Floats, Ints, Ints, Floats]:
-        """The fields of a Solution. Its lam is NaN on failure, and the largest dual if given inf."""
+        """A Solution's fields. Its lam is NaN on failure, and the largest dual if given inf."""
         work = Work(x, weights, y, reduced, reduced_end, ahead, coefficients)
         n, count = len(y), len(warm_starts) - 1
         # Row 0 is the set on trial; row 1 the last optimum, with the violators added to it.

@@ -146,7 +146,7 @@ class ScaledCurve:
         known = ~np.isnan(u)
         part = self.evaluate(u[known], derivative)[which]
         if part is None:
-            raise ValueError("this smoother has no standard errors")
+            raise ValueError("this smoother has no standard errors for that")
         out = np.full(np.shape(u), np.nan)
         out[known] = part * (self.scale / self.axis.spacing**derivative)
         return out
@@ -162,7 +162,6 @@ def restore_units(
 ) -> Fit:
     """The Fit that a user sees, from values at the distinct x in the kernels' units."""
     design = sample.design
-    sample.check(fitted)
     idle = evaluate(design.idle_u, 0) if len(design.idle_rows) else (np.empty(0), np.empty(0))
     return Fit(
         fitted=sample.centre + sample.scale * design.to_rows(fitted, idle[0]),

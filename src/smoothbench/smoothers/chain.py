@@ -79,16 +79,26 @@ class Chain:
 
     def solve(self, lams: Floats, at: Rows) -> tuple[Floats, Floats]:
         """Values of the forms `at` and their variances per unit of noise, one row for each lam."""
-        steps, m = len(self.gaps), self.gaps.shape[1] + 1
-        width = WIDTH if len(lams) > 2 and steps <= _MAX_WIDE_STEPS else 1
-        pivots = np.empty((steps + m) * (m + 1) * width)
-        blocks = _blocks(lams, width)
+        width = WIDTH if len(lams) > 2 and len(self.gaps) <= _MAX_WIDE_STEPS else 1
+        blocks, pivots = _blocks(lams, width), self.room(width)
         out = np.empty((2, len(blocks), len(at.entries), width))
-        for block, values, variances in zip(blocks, *out, strict=True):
-            _factor_kernel(m, width)(*self._arrays(), block, np.empty((3, width)), pivots)
-            _back_kernel(m, width)(self.gaps, pivots, *at, values, variances)
+        for place, block in enumerate(blocks):
+            self.solve_lanes(block, at, pivots, *out[:, place])
         values, variances = out.transpose(0, 1, 3, 2).reshape(2, len(blocks) * width, -1)
         return values[: len(lams)], variances[: len(lams)]
+
+    def room(self, width: int) -> Floats:
+        """Space for the factors of `width` problems."""
+        m = self.gaps.shape[1] + 1
+        return np.empty((len(self.gaps) + m) * (m + 1) * width)
+
+    def solve_lanes(
+        self, lams: Floats, at: Rows, room: Floats, values: Floats, variances: Floats
+    ) -> None:
+        """`solve`, with one problem to a column. `lams` may also have a row per penalty row."""
+        m, width = self.gaps.shape[1] + 1, lams.shape[-1]
+        _factor_kernel(m, width)(*self._arrays(), lams.ravel(), np.empty((3, width)), room)
+        _back_kernel(m, width)(self.gaps, room, *at, values, variances)
 
     def _arrays(self) -> tuple[Floats | Ints | int, ...]:
         penalty = *self.penalty, self.penalty_weights, self.order
@@ -133,13 +143,14 @@ def _factor_kernel(m: int, width: int) -> Callable[..., None]:
     ) -> None:
         """totals = minimum, and mantissa and exponent of the determinant.
 
+        `lams` has one value for each lane, or one for each penalty row and lane.
         Unless empty, `pivots` receives each step's pivot row and then the last triangle.
         """
         zero = zeros(width)
         t, row = scratch(zero), scratch(zero)
         for i in range(m):
             clear_row(t, m, i, zero)
-        lam = load(lams, 0, zero)
+        stride = width if len(lams) > width else 0
         objective, mantissa, exponent = zero, zero + 1.0, zero
         steps = len(gaps)
         for step in range(steps):
@@ -147,7 +158,8 @@ def _factor_kernel(m: int, width: int) -> Callable[..., None]:
                 for j in range(m):
                     row[j] = spread(penalty[r, j], zero)
                 row[m] = zero
-                objective += absorb(t, m, row, lam * penalty_weights[r], order)
+                weight = load(lams, r * stride, zero) * penalty_weights[r]
+                objective += absorb(t, m, row, weight, order)
             for r in range(data_starts[step], data_starts[step + 1]):
                 for j in range(m):
                     row[j] = spread(data[r, j], zero)
@@ -178,7 +190,7 @@ def _back_kernel(m: int, width: int) -> Callable[..., None]:
     def back(
         gaps: Floats, pivots: Floats, forms: Floats, starts: Ints, values: Floats, variances: Floats
     ) -> None:
-        """Back-substitution, carrying each state's covariance as F diag(q) F' (F by rows in `f`)."""
+        """Back-substitution. Each state's covariance is F diag(q) F', with F by rows in `f`."""
         zero = zeros(width)
         s, f, q, fresh = scratch(zero), scratch(zero), scratch(zero), scratch(zero)
         steps, last = len(gaps), m - 1

@@ -1,6 +1,7 @@
 """The data as the kernels see them: sorted, with ties merged, and free of units."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -33,8 +34,8 @@ class Axis:
 class Design:
     """The distinct x that carry weight.
 
-    `u` and `weights` (geometric mean 1) describe them. `rows` lists the input rows that carry weight, in
-    order of x, and `group` says which distinct x each of those belongs to.
+    `u` and `weights` (geometric mean 1) describe them. `rows` lists the input rows that carry
+    weight, in order of x, and `group` says which distinct x each of those belongs to.
     """
 
     def __init__(self, x: Floats, origin: np.generic, row_weights: Floats, fewest: int) -> None:
@@ -64,6 +65,11 @@ class Design:
         self.weights /= self.weight_unit
         self.axis = Axis(origin, sorted_x[0], (sorted_x[-1] - sorted_x[0]) / (count - 1))
         self.u: Floats = (sorted_x - self.axis.start) / self.axis.spacing
+        # An even grid stays even, however few digits a large offset has left for it.
+        even, extent = np.arange(count, dtype=float), np.abs(self.axis.x(self.u[[0, -1]])).max()
+        blur = 2 * _EPS * extent / self.axis.spacing if origin.dtype.kind == "f" else 0.0
+        if np.abs(self.u - even).max() <= min(blur, 0.01):
+            self.u = even
 
     @classmethod
     def of(cls, x: ArrayLike, weights: ArrayLike | None, fewest: int) -> Self:
@@ -96,6 +102,11 @@ class Design:
         return np.asarray(first + excess / np.bincount(self.group, weights))
 
     @property
+    def counts(self) -> Ints:
+        """The number of rows at each distinct x."""
+        return np.ones(len(self.u), np.int64) if self.group is None else np.bincount(self.group)
+
+    @property
     def idle_rows(self) -> Ints:
         """Input rows that carry no weight. They get a prediction."""
         if len(self.rows) == len(self.x):
@@ -122,12 +133,13 @@ class Design:
             return Design(self.x, self.axis.origin, observed, self.fewest).sample(y)
         centre, scale = low / 2 + high / 2, high / 2 - low / 2 or 1.0
         values = (values - centre) / scale
-        means, within = self.means(values), 0.0
+        means, scatter = self.means(values), np.zeros(len(self.u))
         if self.group is not None:
-            within = self.row_weights[self.rows] @ (values - means[self.group]) ** 2
+            squares = self.row_weights[self.rows] * (values - means[self.group]) ** 2
+            scatter += np.bincount(self.group, squares) / self.weight_unit
         rounding = _EPS * (64 + 2 * abs(centre) / scale if high > low else 1)
         floor = float(self.weights.sum()) * rounding**2
-        return Sample(self, means, self.weights, centre, scale, within / self.weight_unit, floor)
+        return Sample(self, means, self.weights, centre, scale, scatter, floor)
 
 
 def _tie_tolerance(x: Floats, gaps: Floats) -> float:
@@ -144,7 +156,8 @@ def _tie_tolerance(x: Floats, gaps: Floats) -> float:
 class Sample:
     """One y: its means at the distinct x, as (y - centre) / scale.
 
-    `within` is the sum of squares among ties. A sum of squares under `floor` is rounding error.
+    `scatter` is the sum of squares among the ties at each x. Squares that add up to less than
+    `floor` are rounding error.
     """
 
     design: Design
@@ -152,8 +165,12 @@ class Sample:
     weights: Floats
     centre: float
     scale: float
-    within: float
+    scatter: Floats
     floor: float
+
+    @cached_property
+    def within(self) -> float:
+        return float(self.scatter.sum())
 
     @property
     def observations(self) -> int:

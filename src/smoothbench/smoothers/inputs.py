@@ -58,7 +58,7 @@ def coordinates(name: str, values: ArrayLike) -> NDArray[Any]:
         if all(isinstance(value, timedelta) for value in array.flat):
             return array.astype("m8[us]")
     if array.dtype.kind in "Mm":
-        return array + np.timedelta64(0, "s")  # months and years have no fixed length
+        return np.asarray(array + np.timedelta64(0, "s"))  # months have no fixed length
     if array.dtype == np.int64 and not isinstance(values, np.ma.MaskedArray):
         return array
     return numbers(name, values)

@@ -5,6 +5,7 @@ across problems: each lane carries another value of lam through the same instruc
 own vectoriser does not find this, hence an explicit type.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import reduce
@@ -14,6 +15,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from smoothbench.smoothers.compiling import inline
 
 Lanes = Any  # in annotations: a value that exists only inside a kernel
 Scratch = Any  # likewise: a small array of Lanes on the stack
@@ -129,6 +132,57 @@ def split(_typing: Any, value: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, parts)
 
     return types.UniTuple(value, 2)(value), emit
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    vector = args[0].type
+    signature = ir.FunctionType(vector, [vector] * len(args))
+    name = f"llvm.{name}.v{vector.count}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+@_intrinsic
+def sqrt(_typing: Any, value: Any) -> Any:
+    return value(value), lambda _context, builder, _signature, args: _call(builder, "sqrt", *args)
+
+
+@_intrinsic
+def maximum(_typing: Any, value: Any, other: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        bound = _broadcast(context, builder, args[1], other, value)
+        return builder.select(builder.fcmp_ordered(">", args[0], bound), args[0], bound)
+
+    return value(value, other), emit
+
+
+@_intrinsic
+def _whole_power_of_two(_typing: Any, value: Any) -> Any:
+    """(k, 2**k) for the whole number k nearest to `value`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(64), value.width)
+        whole = _call(builder, "rint", args[0])
+        # Adding 2**52 leaves the biased exponent in the lowest bits.
+        biased = builder.fadd(whole, ir.Constant(whole.type, [2.0**52 + 1023] * value.width))
+        bits = builder.shl(
+            builder.bitcast(biased, integers), ir.Constant(integers, [52] * value.width)
+        )
+        parts = whole, builder.bitcast(bits, whole.type)
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(value, 2)(value), emit
+
+
+@inline
+def exp(value: Lanes) -> Lanes:
+    """e**value to 11 digits, for value < 700. Never under 1e-100, so products stay normal."""
+    value = maximum(value, -230.0)
+    whole, scale = _whole_power_of_two(value * (1 / math.log(2)))
+    rest = value - whole * math.log(2)
+    series = rest * (1 / 9) + 1.0
+    for down in range(8):
+        series = series * (rest * (1 / (8 - down))) + 1.0
+    return series * scale
 
 
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:

@@ -46,7 +46,7 @@ def new_work(x: Floats, weights: Floats, y: Floats, m: int) -> Work:
 
 @inline
 def _reduce_by_gram(work: Work, m: int, a: int, b: int, t: Scratch) -> float:
-    """Fill the triangle by an LDL' of the Gram matrix. Returns the rss, or NaN if digits are lost."""
+    """Fill the triangle by an LDL' of the Gram matrix. Returns the rss; NaN if digits are lost."""
     x, weights, y = work.x, work.weights, work.y
     zero = zeros(_SIMD)
     sums, basis, row = scratch(zero), scratch(zero), scratch(0.0)

@@ -99,6 +99,7 @@ class SplineProblem(Problem):
         lams = np.maximum(lams, np.exp(self.basis.log_lam_guess[0] - DEPTH))
         solved = self.chain.solve(lams, self.basis.data)
         for lam, fitted, variance in zip(lams.tolist(), *solved, strict=True):
+            self.sample.check(fitted)
             df = float(self.sample.weights @ variance)
             sigma = self.sample.sigma(fitted, df)
             curve = SplineCurve(self.basis, self.chain, lam, sigma)

@@ -152,7 +152,7 @@ class TrendProblem(Problem):
     def _vanishing_lams(self) -> Floats:
         """About where each difference of y is shrunk to 0, sorted; without those that are 0."""
         u, y = self.sample.design.u, self.sample.y
-        # With alternating signs all terms of a difference add up, which gives the norms of D's rows.
+        # With alternating signs all terms of a difference add up, giving the norms of D's rows.
         alternating = np.resize([1.0, -1.0], len(y))
         gain = np.abs(differences(u, alternating, self.degree))
         sizes = np.abs(differences(u, y, self.degree)) / gain
@@ -211,6 +211,7 @@ class TrendProblem(Problem):
 
     def _fit(self, solution: Solution) -> Fit:
         sample, df = self.sample, float(solution.df)
+        sample.check(solution.fitted)
         curve = TrendCurve(sample.design.u, solution)
         fields = {"df": df, "lam": solution.lam * self.lam_unit, "method": "TrendFilter"}
         sigma = sample.sigma(solution.fitted, df)

@@ -1,0 +1,113 @@
+"""`smooth`: the steps of the estimator, in order. docs/smooth.md states them in full."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import rank_filter
+
+from smoothbench.fit import Fit, Floats
+from smoothbench.smoothers import inputs
+from smoothbench.smoothers.base import Tuning, restore_units
+from smoothbench.smoothers.design import Design, Sample
+from smoothbench.smoothers.ensemble import noise
+from smoothbench.smoothers.ensemble.blend import blend
+from smoothbench.smoothers.ensemble.local_penalty import local_penalty_fits
+from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
+from smoothbench.smoothers.smoothing_spline import KnotBasis
+from smoothbench.smoothers.spline import SplineCurve, SplineProblem
+
+_ORDERS = 2, 3, 5
+_FEWEST = 10  # distinct x; with fewer there is nothing to adapt to
+_PARTITION_PRIOR = 0.2  # its share of the blend before the data are seen
+
+
+def smooth(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
+    """Smooth y on x with nothing to tune, following jumps, kinks, peaks and uneven noise.
+
+    Thirteen fits are blended with weights that change along x: a Bayesian piecewise polynomial,
+    and splines of three orders with a local penalty. The errors must be independent. `weights`
+    are relative precisions, and rows where y is NaN carry none. Deterministic, and O(n).
+    """
+    design = Design.of(x, weights, fewest=4)
+    sample = design.sample(inputs.column("y", y, len(design.x)))
+    if len(sample.y) < _FEWEST or _is_line(sample):
+        return _spline(sample).tuned()
+
+    u, y, w = _shorten_gaps(sample.design.u), sample.y, sample.weights
+    amplitude = 1.3 * float(np.std(y))
+    precisions = w / noise.first_variance(u, sample)
+    pilot = partition_posterior(u, y, precisions, amplitude, np.full(TERMS, len(y) ** -0.5 / TERMS))
+
+    trust = noise.trust(y, pilot.mean, precisions)
+    variance = noise.residual_variance(sample, pilot.mean, pilot.variance * precisions, trust)
+    precisions = trust * w / variance
+    # The pilot tells which degrees this signal uses, and how long its pieces are.
+    shares = (pilot.pieces + 0.3) / np.sum(pilot.pieces + 0.3)
+    prior = shares * np.sqrt(max(2, pilot.pieces.sum()) / (8 * len(y)))
+    partition = partition_posterior(u, y, precisions, amplitude, prior)
+
+    members = [np.array([partition.mean, partition.variance])[:, :, None]]
+    members += [local_penalty_fits(u, y, precisions, order) for order in _ORDERS]
+    splines = sum(member.shape[2] for member in members[1:])
+    prior = np.array([_PARTITION_PRIOR] + [(1 - _PARTITION_PRIOR) / splines] * splines)
+    stacked = np.concatenate(members, axis=2)
+    del members
+    fitted, spread, leverage = blend(y, precisions, *stacked, prior)
+
+    se, sigma = np.sqrt(spread), float(np.sqrt(variance.mean()))
+    curve = _Interpolant(sample, fitted, se)
+    return restore_units(
+        sample, fitted, se, curve, sigma, df=float(leverage.sum()), method="smooth"
+    )
+
+
+def _spline(sample: Sample) -> SplineProblem:
+    return SplineProblem("smooth", KnotBasis(sample.design), sample, Tuning("gcv", 10))
+
+
+def _is_line(sample: Sample) -> bool:
+    u, y = sample.design.u, sample.y
+    residuals = y - y[0] - (y[-1] - y[0]) * u / u[-1]
+    return bool(sample.weights @ residuals**2 <= 4 * sample.floor)
+
+
+def _shorten_gaps(u: Floats) -> Floats:
+    """No fit borrows strength across a gap 300 times its neighbours, and a longer one costs digits."""
+    gaps = np.diff(u)
+    gaps = np.minimum(gaps, 300 * rank_filter(gaps, -5, 65, mode="mirror"))
+    return np.append(0, np.cumsum(gaps)) / gaps.mean()
+
+
+@dataclass(frozen=True)
+class _Interpolant:
+    """Monotone cubics through the fitted values, which do not ring at jumps; tangents outside.
+
+    Away from the data, the variance grows by as much as a smoothing spline's does.
+    """
+
+    sample: Sample
+    fitted: Floats
+    se: Floats
+
+    def __call__(self, u: Floats, derivative: int) -> tuple[Floats, Floats | None]:
+        from scipy.interpolate import PchipInterpolator  # slow to import, and often not needed
+
+        knots = self.sample.design.u
+        cubics, nearest = PchipInterpolator(knots, self.fitted), np.clip(u, knots[0], knots[-1])
+        value = cubics(nearest, derivative)
+        if derivative:
+            return np.where((nearest == u) | (derivative == 1), value, 0.0), None
+        spline, at_knots = self._spline_variance
+        growth = np.maximum(spline(u, 0)[1] ** 2 - np.interp(u, knots, at_knots), 0)
+        se = np.sqrt(np.interp(u, knots, self.se**2) + growth)
+        return value + (u - nearest) * cubics(nearest, 1), se
+
+    @cached_property
+    def _spline_variance(self) -> tuple[SplineCurve, Floats]:
+        problem = _spline(self.sample)
+        lam, knots = problem.search.minimum()[0], self.sample.design.u
+        sigma = self.sample.sigma(self.fitted, 0)
+        curve = SplineCurve(problem.basis, problem.chain, lam, sigma)
+        return curve, curve(knots, 0)[1] ** 2

@@ -1,0 +1,81 @@
+"""The noise: its variance along x, and its outliers. Variances are those of a row of weight 1."""
+
+import numpy as np
+from scipy.ndimage import median_filter, rank_filter
+from scipy.special import digamma, polygamma
+
+from smoothbench.fit import Floats
+from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
+
+_CHI2_MEDIAN = 0.455
+_DIFFERENCE_DF = 0.45  # neighbouring third differences overlap, so each is worth less than one df
+_LEAST_SD = 1e-7  # of half the range of y
+
+
+def first_variance(x: Floats, sample: Sample) -> Floats:
+    """From the scatter among ties, or else third differences, clipped where signal inflates them."""
+    squares = _third_differences(x, sample.y, sample.weights) ** 2
+    squares = np.minimum(squares, 7 * median_filter(squares, 31, mode="mirror") / _CHI2_MEDIAN)
+    alone = sample.design.counts == 1
+    return _variance_curve(sample, alone * _DIFFERENCE_DF * squares, alone * _DIFFERENCE_DF)
+
+
+def residual_variance(sample: Sample, fitted: Floats, leverage: Floats, trust: Floats) -> Floats:
+    squares = trust * sample.weights * (sample.y - fitted) ** 2
+    return _variance_curve(sample, squares, np.maximum(1 - leverage, 0.01))
+
+
+def trust(y: Floats, fitted: Floats, precisions: Floats) -> Floats:
+    """A factor for each precision: 1, unless the noise has outliers and this point is one.
+
+    One point far from level neighbours may be an outlier or a very narrow peak. They count as
+    outliers only if they are found on both sides of the curve, more often than chance allows.
+    """
+    low, level, high = (rank_filter(fitted, rank, 7, mode="mirror") for rank in (1, 3, 5))
+    lone = np.abs(y - level) > 4 * np.minimum(high - level, level - low) + (high - low) / 2
+    z = lone * (y - level) * np.sqrt(precisions)
+    if min(np.sum(z > 4), np.sum(z < -4)) < 1 + len(y) / 2000:
+        return np.ones(len(y))
+    return np.asarray(1 / (1 + (z / 3.5) ** 4))
+
+
+def _third_differences(x: Floats, y: Floats, weights: Floats) -> Floats:
+    """Divided differences, each scaled to have the noise's variance; padded to the length of x."""
+    count = len(x) - 3
+    points = [slice(shift, count + shift) for shift in range(4)]
+    total, variance = np.zeros(count), np.zeros(count)
+    for here in points:
+        factor = 1 / np.prod([x[here] - x[other] for other in points if other != here], axis=0)
+        total += factor * y[here]
+        variance += factor**2 / weights[here]
+    return np.pad(total / np.sqrt(variance), (1, 2), mode="edge")
+
+
+def _variance_curve(sample: Sample, squares: Floats, df: Floats) -> Floats:
+    """Pool squares into bins of at least 8 df, and smooth their logs by the partition model."""
+    squares, df = squares + sample.scatter, df + sample.design.counts - 1
+    n, reached = len(df), np.cumsum(df)
+    bins = max(1, int(reached[-1] / max(8, n ** (1 / 3))))
+    labels = ((reached - df / 2) * (bins / reached[-1]) + 1e-6).astype(np.int64)
+    labels = np.cumsum(np.diff(labels, prepend=labels[0]) > 0)
+    least = _least_variance(sample)
+    half_df = np.maximum(np.bincount(labels, df) / 2, 0.5)
+    pooled = np.maximum(np.bincount(labels, squares) / (2 * half_df), least)
+    logs = np.log(pooled * half_df) - digamma(half_df)  # unbiased for the log of the variance
+    centres = np.bincount(labels, np.arange(n)) / np.bincount(labels)
+    weights = 0.05 / np.sqrt(len(logs)) * 0.3 ** np.arange(TERMS)
+    smooth = partition_posterior(centres, logs, 1 / polygamma(1, half_df), 1.5, weights).mean
+    # Too low a variance makes the fit chase noise, while too high a one costs little. So beside a
+    # change of level, take the higher side.
+    padded = np.pad(smooth, 1, mode="edge")
+    highest = np.max([padded[:-2], smooth, padded[2:]], axis=0)
+    return np.asarray(np.exp(np.interp(np.arange(n), centres, highest)))
+
+
+def _least_variance(sample: Sample) -> float:
+    """Counts and coarsely rounded y repeat exactly. That is no sign that they are free of noise."""
+    y = sample.y
+    blips = (y[:-2] == y[2:]) & (y[1:-1] != y[2:])
+    step = np.abs(y[1:-1] - y[2:])[blips].min() if np.count_nonzero(blips) > 2 else 0.0
+    return float(max(step**2 / 4, _LEAST_SD**2, sample.floor / len(y)))
