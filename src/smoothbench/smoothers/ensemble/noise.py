@@ -29,15 +29,18 @@ def residual_variance(sample: Sample, fitted: Floats, leverage: Floats, trust: F
 def trust(y: Floats, fitted: Floats, precisions: Floats) -> Floats:
     """A factor for each precision: 1, unless the noise has outliers and this point is one.
 
-    One point far from level neighbours may be an outlier or a very narrow peak. They count as
-    outliers only if they are found on both sides of the curve, more often than chance allows.
+    One point far from level neighbours may be an outlier or a very narrow peak. Such points count
+    as outliers only if they are found on both sides of the curve, and at a like distance.
     """
     low, level, high = (rank_filter(fitted, rank, 7, mode="mirror") for rank in (1, 3, 5))
-    lone = np.abs(y - level) > 4 * np.minimum(high - level, level - low) + (high - low) / 2
-    z = lone * (y - level) * np.sqrt(precisions)
-    if min(np.sum(z > 4), np.sum(z < -4)) < 1 + len(y) / 2000:
+    distance, spread = np.abs(y - level), np.minimum(high - level, level - low)
+    z = (y - level) * np.sqrt(precisions)
+    clear = z * (distance > 4 * spread + (high - low) / 2)
+    both_sides = min(clear.max(), -clear.min())
+    if both_sides < np.sqrt(2 * np.log(len(y))) + 0.8:  # Gaussian noise seldom gets further
         return np.ones(len(y))
-    return np.asarray(1 / (1 + (z / 3.5) ** 4))
+    suspect = (distance > 3 * spread) & (np.abs(z) < both_sides**2)
+    return np.asarray(1 / (1 + (suspect * z / 3) ** 4))
 
 
 def _third_differences(x: Floats, y: Floats, weights: Floats) -> Floats:
