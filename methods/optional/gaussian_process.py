@@ -14,8 +14,7 @@ from scipy.optimize import minimize
 
 from smoothbench.fit import Fit, Floats
 
-_RATE_SPACING = 0.05
-_LOG_NOISE_BOUNDS = (np.log(1e-8), np.log(1e4))
+_RATE_SPACING = 0.1
 
 
 def fit(x: Floats, y: Floats, smoothness: Sequence[float] = (0.5, 1.5, 2.5, 3.5)) -> Fit:
@@ -41,7 +40,7 @@ def fit(x: Floats, y: Floats, smoothness: Sequence[float] = (0.5, 1.5, 2.5, 3.5)
 
 
 def matern(nu: float, length: float) -> terms.Term:
-    """The Matern kernel of variance 1, to within 0.001, as a sum of nu + 1/2 exponentials.
+    """The Matern kernel of variance 1, to within 0.01, as a sum of nu + 1/2 exponentials.
 
     Its spectrum is 1 / (c^2 + w^2)^(nu + 1/2). With the equal rates c moved slightly apart, partial
     fractions split it into the terms that celerite2 solves in O(n).
@@ -55,7 +54,7 @@ def matern(nu: float, length: float) -> terms.Term:
 
 def _process(u: Floats, nu: float, length: float, noise: float) -> GaussianProcess:
     """`noise` is the ratio of the noise variance to the signal's."""
-    return GaussianProcess(matern(nu, length), u, diag=noise, quiet=True)
+    return GaussianProcess(matern(nu, length), u, diag=noise)
 
 
 def _most_likely(u: Floats, y: Floats, nu: float) -> tuple[float, float, float, float]:
@@ -65,18 +64,19 @@ def _most_likely(u: Floats, y: Floats, nu: float) -> tuple[float, float, float, 
     def deviance(logs: Floats) -> float:
         process = _process(u, nu, *np.exp(logs))
         at_zero = process.log_likelihood(np.zeros(n))
-        if not np.isfinite(at_zero):
-            return 1e300
         return float(n * np.log(at_zero - process.log_likelihood(unit)) - 2 * at_zero)
 
+    # The kernel's terms nearly cancel. With less noise than this, rounding would show in the df.
+    least_noise = 3e-16 * (n * np.abs(matern(nu, 1).get_coefficients()[0]).max()) ** 2
+    bounds = np.log([(0.1 / n, 100), (min(least_noise, 1), 1e4)])
     # The likelihood can have several peaks, so the climb starts from the best of a grid.
     grid = np.log(list(product(np.geomspace(2 / n, 1, 6), (0.003, 0.05, 1))))
-    start = min(grid, key=deviance)
+    start = min(grid.clip(*bounds.T), key=deviance)
     best = minimize(
         deviance,
         start,
         method="Nelder-Mead",
-        bounds=[(np.log(0.1 / n), np.log(100)), _LOG_NOISE_BOUNDS],
+        bounds=bounds.tolist(),
         options={"initial_simplex": start + np.eye(3, 2), "xatol": 0.02, "fatol": 0.01},
     )
     length, noise = np.exp(best.x).tolist()

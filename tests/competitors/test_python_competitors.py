@@ -110,11 +110,20 @@ def test_gaussian_process_matches_dense_algebra_at_the_likelihood_peak(nu):
     result = fit("gaussian_process", UNEVEN, y, smoothness=[nu])
     length, noise = result.settings["length"], result.lam
     deviance, mean, leverages = dense_process(y, nu, length, noise)
-    np.testing.assert_allclose(result.fitted, mean, atol=1e-3)
+    np.testing.assert_allclose(result.fitted, mean, atol=3e-3)
     np.testing.assert_allclose(result.se, result.sigma * np.sqrt(leverages), rtol=0.02)
-    assert result.df == pytest.approx(leverages.sum(), rel=0.003)
+    assert result.df == pytest.approx(leverages.sum(), rel=0.01)
     for a, b in [(1.2, 1), (0.8, 1), (1, 1.2), (1, 0.8)]:
         assert dense_process(y, nu, a * length, b * noise)[0] > deviance
+
+
+@pytest.mark.parametrize("sigma", [1e-2, 1e-4])
+def test_gaussian_process_copes_with_very_little_noise(sigma):
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.uniform(size=1000))
+    result = fit("gaussian_process", x, 3 * x + rng.normal(0, sigma, 1000))
+    assert np.mean((result.fitted - 3 * x) ** 2) < 0.1 * sigma**2
+    assert 2 <= result.df < 200
 
 
 def test_gaussian_process_picks_a_rough_kernel_for_a_rough_curve():
