@@ -88,7 +88,7 @@ def _check_method(
                 raise answer
             outcome = Outcome(*answer) if isinstance(answer, Lost) else answer
             outcomes.append(outcome)
-            if outcome.status not in ("ok", "not_applicable"):
+            if outcome.failed:
                 yield "FAIL", f"{design}: {outcome.status}: {outcome.message}"
                 if design == EVEN:
                     return

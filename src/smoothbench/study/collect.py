@@ -17,7 +17,7 @@ import numpy as np
 
 from smoothbench.study import StudyError, store
 from smoothbench.study.jobs import Series
-from smoothbench.study.measures import MEASURES, Batch
+from smoothbench.study.measures import MEASURES, Batch, Outcome
 from smoothbench.study.plan import Cell, Plan
 from smoothbench.study.summaries import AVERAGED, Summary, cross_validation
 
@@ -70,6 +70,7 @@ class Collector:
         self.plan = plan
         self.machines: set[str] = set()
         self.statuses: Counter[str] = Counter()
+        self.failures_elsewhere = 0
         self.failures: list[tuple[str, str]] = []  # what went wrong, and how to replay it
 
     def write(self, folder: Path) -> None:
@@ -93,6 +94,8 @@ class Collector:
         total = self.statuses.total()
         lines = [f"{ok:,} of {total:,} fits ok, {total - ok - skipped:,} failed"]
         lines[0] += f", {skipped:,} not applicable." if skipped else "."
+        if self.failures_elsewhere:
+            lines[0] += f" In exhibits and applications, {self.failures_elsewhere:,} failed."
         lines += [f"  {what}" for what, _ in self.failures[:20]]
         if len(self.failures) > 20:
             lines.append(f"  and {len(self.failures) - 20} more: see the status column of fits.csv")
@@ -121,7 +124,8 @@ class Collector:
                 for replicate, one in enumerate(batch.outcomes, start):
                     state = {"replicate": replicate, "status": one.status, "message": one.message}
                     tables.row("fits", shared | state | one.values)
-            tables.row("summary", shared | summary.row())
+            means = summary.row()
+            tables.row("summary", shared | means)
             example = summary.example.arrays
             data = {"x": problem.x, "y": problem.data(1)[1], "truth": problem.truth}
             tables.rows("examples", shared, data | example)
@@ -134,6 +138,8 @@ class Collector:
                 self.statuses += summary.statuses
                 tables.rows("pointwise", shared, summary.pointwise())
                 tables.rows("paths", shared, summary.path())
+            else:
+                self.failures_elsewhere += means["failures"]
             for measure, reason in summary.notes.items():
                 if measure in ("mse_oracle", "at_path_end") and not cell.series.with_path:
                     reason = "an exhibit of one replicate runs no path"
@@ -151,10 +157,11 @@ class Collector:
         shared = cell.columns | {"method": cell.method}
         tables.row("applications", shared | row)
         tables.rows("application_curves", shared, curves)
+        self.failures_elsewhere += sum(one.failed for one in outcomes)
         self._note_failure(cell, row["status"], f"{row['status']}: {row['message']}", [])
 
     def _note_failure(self, cell: Cell, status: str, text: str, arguments: list[str]) -> None:
-        if status not in ("ok", "not_applicable"):
+        if Outcome(status).failed:
             replay = ["smoothbench", "replay", cell.method, cell.place, *arguments]
             command = shlex.join([*replay, "--results", f"results/{self.plan.config.name}"])
             self.failures.append((f"{cell.method} on {cell.place}: {text}", command))

@@ -53,7 +53,7 @@ Several = Annotated[
 ]
 Name = Annotated[str, AfterValidator(_file_name)]
 Count = Annotated[int, Field(ge=1, le=10_000_000), BeforeValidator(_not_boolean)]
-Size = Annotated[int, Field(ge=5, le=10_000_000)]
+Size = Annotated[int, Field(ge=5, le=1_000_000)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 Options = dict[str, JsonValue]
 

@@ -29,6 +29,10 @@ class Outcome:
     values: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Floats] = field(default_factory=dict)
 
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("ok", "not_applicable")
+
 
 def measure(problem: Simulated, y: Floats, tuned: Tuned, example: bool) -> Outcome:
     fit, sigma = tuned.fit, problem.sigma

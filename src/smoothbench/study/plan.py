@@ -16,7 +16,7 @@ from smoothbench.study.jobs import Series
 from smoothbench.study.scenarios import Choice, Scenario, digest
 
 # The engine's files that decide what is stored of a fit.
-_ENGINE = "scenarios.py contract.py measures.py applications.py jobs.py r.py bridge.R ../fit.py"
+_ENGINE = "scenarios.py contract.py measures.py applications.py jobs.py r.py bridge.R"
 
 
 class Cell(NamedTuple):
@@ -71,10 +71,10 @@ class Planner:
         self._methods = plugins.find_methods(root)
         self._used = Dependencies()
         self._keys: dict[tuple[Path, ...], str] = {}
-        engine = {PACKAGE / "study" / name for name in _ENGINE.split()}
+        engine = [PACKAGE / "fit.py", *(PACKAGE / "study" / name for name in _ENGINE.split())]
         self._engine = self._note(
             Dependencies(
-                {file.resolve(): store.file_hash(file) for file in engine},
+                {file: store.file_hash(file) for file in engine},
                 {"python": platform.python_version(), **versions("numpy")},
             )
         )
@@ -101,6 +101,7 @@ class Planner:
             [(cell.columns, cell.method, cell.series.key) for cell in plan.cells()],
             config.model_dump(exclude={*PRESENTATION, "batch_size", "job_size"}),
             [store.file_hash(file) for file in collectors],
+            versions("scipy"),
         )
         plan.report_key = digest(plan.results_key, config.model_dump(), self._analysis_key())
 
