@@ -38,7 +38,7 @@ def draw_fit(study: Study, ax: Axes, rows: pd.DataFrame, band: bool = False) -> 
     grey = "0.5" if band else DATA_GREY
     ax.plot(x, y, linestyle="", color=grey, label="Data", rasterized=many, **dots)  # type: ignore[arg-type]
     if "truth" in rows:
-        ax.plot(*broken(x, rows["truth"]), color="0.5", linewidth=0.7, label="Truth")
+        ax.plot(*broken(x, rows["truth"]), color="black", linewidth=0.35, label="Truth")
     x, fitted, se = broken(x, rows["fitted"], rows["se"])
     if band and not np.isnan(se).all():
         limits = fitted - 1.96 * se, fitted + 1.96 * se

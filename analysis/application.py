@@ -38,18 +38,22 @@ def errors(study: Study) -> pd.DataFrame:
 
 
 def findings(study: Study) -> Iterator[str]:
-    sentences = []
+    rules = {"cv_error": "", "cv_error_own": " With each method's own predictions, it"}
     for entry in study.config.applications:
+        text = f"On the {study.label(entry.name)} data, the cross-validated error"
         rows = errors(study).query("application == @entry.name and status == 'ok'")
-        if len(rows) > 1:
-            best, worst = rows.sort_values("cv_error").iloc[[0, -1]].to_dict("records")
+        said = []
+        for column, opening in rules.items():
+            ranked = rows.dropna(subset=column).sort_values(column).to_dict("records")
             ends = [
-                f"{estimate(row['cv_error'], row['cv_error_se'])} for {study.label(row['method'])}"
-                for row in (best, worst)
+                f"{number(row[column], row['cv_error_se'])} for {study.label(row['method'])}"
+                for row in ranked[:1] + ranked[1:][-1:]
             ]
-            sentences.append(f"{study.label(entry.name)}, from {ends[0]} to {ends[1]}")
-    if sentences:
-        yield f"Cross-validated prediction error on real data: {'; '.join(sentences)}."
+            if len(ends) == 2:
+                said.append(f"{opening or text} runs from {ends[0]} to {ends[1]}.")
+        if said:
+            se = rows["cv_error_se"].min()
+            yield f"{''.join(said)} Standard errors are {number(se, se)} or more."
 
 
 def cells(study: Study, row: Any) -> list[str]:

@@ -21,7 +21,7 @@ def table(study: Study) -> Table | None:
         {
             "Ratio": lambda row: interval(row.ratio, row.low, row.high, row.se),
             "Wins, %": lambda row: estimate(100 * row.win_rate, 100 * row.win_rate_se),
-            "Holm p": lambda row: p_value(row.p_holm),
+            "Holm\N{NO-BREAK SPACE}p": lambda row: p_value(row.p_holm),
             "Needed": lambda row: f"{row.replicates_needed:.0f}" if row.se >= 0 else EMPTY,
         },
         f"Paired comparisons with {reference} on the shared draws, each method as tuned.",
@@ -34,4 +34,5 @@ def table(study: Study) -> Table | None:
             f"this study has {study.config.replicates:,}.",
             *study.reasons("mse_se"),
         ],
+        methods_down=True,
     )

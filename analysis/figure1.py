@@ -9,7 +9,7 @@ from analysis._curves import NEUTRAL, draw_fit, gallery
 from smoothbench.reporting import Plot, Study
 from smoothbench.reporting.digits import number
 
-TITLE = "Figure 1 of the paper"
+TITLE = "Counterpart of Figure 1"
 ORDER = 15
 
 

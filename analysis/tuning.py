@@ -66,4 +66,5 @@ def table(study: Study) -> Table | None:
             *study.reasons("mse_oracle", "at_path_end", "mse_se"),
         ],
         heading=units.heading,
+        methods_down=True,
     )

@@ -36,8 +36,11 @@ def _written(template: str, se: float, *values: float) -> str:
     exponent = magnitude(max(abs(values[0]), se if isfinite(se) else 0))
     exponent = exponent if not -5 < exponent < 6 else 0
     unit = 10.0**exponent
-    decimals = max(places(values[0] / unit, se / unit), 0)
-    text = template.format(*(f"{value / unit:z.{decimals}f}" for value in values))
+    decimals = places(values[0] / unit, se / unit)
+    values = tuple(round(v / unit, decimals) if se > 0 else v / unit for v in values)
+    if se == 0 and len(values) > 1 and float(f"{values[0]:.9g}").is_integer():
+        decimals = 0
+    text = template.format(*(f"{value:z.{max(decimals, 0)}f}" for value in values))
     return text.replace("-", MINUS) + (f" {TIMES} {power_of_ten(exponent)}" if exponent else "")
 
 

@@ -18,7 +18,7 @@ from smoothbench.reporting.tables import Bold, Row, Table, at_point, grouped
 PAGE_WIDTH, PAGE_HEIGHT = 345, 540
 # A slightly wider table is kept whole, and shrinks only on a page that narrow.
 WIDEST_TABLE = 375
-SIZE, LEADING, GAP = 8, 10, 7
+SIZE, LEADING, GAP = 8, 9.5, 7
 WIDEST_STUB, WIDEST_TEXT = 115, 170
 
 # Symbols are taken from the maths fonts: their text forms fall back to Type 3 bitmaps.
@@ -100,6 +100,7 @@ class _Column:
         numbers = [[_width(type(cell)(part)) for part in parts] for cell, parts in split if parts]
         words = [_width(cell) for cell, parts in split if not parts]
         words += [_width(word) for word in head.split(" ")] + [_width(head) / 3]
+        words += [min(_width(phrase + ","), 48) for phrase in head.split(", ")[:-1]]
         text = min(max(words), WIDEST_STUB if stub or numbers else WIDEST_TEXT)
         width = max(sum(map(max, zip(*numbers, strict=True))), text)
         return cls(head, width + 0.01, bool(numbers))
@@ -138,7 +139,7 @@ def to_latex(table: Table, environment: str = "table") -> str:
     ]
     notes = " ".join(table.notes)
     # A caption is sized for a 12-point class, and notes for their narrowest box.
-    caption_lines = 1.5 * (2 + 1.45 * _width(table.caption) / PAGE_WIDTH)
+    caption_lines = 1.55 * (1.7 + 1.45 * _width(table.caption) / PAGE_WIDTH)
     spare = PAGE_HEIGHT / LEADING - caption_lines - _width(notes) / (0.75 * PAGE_WIDTH) - 3
     floats: list[str] = []
     for part in _across(stubs, columns):

@@ -16,11 +16,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FixedLocator
 
 from smoothbench.reporting.metrics import even_parts, wrap
 from smoothbench.reporting.style import POINTS_PER_MM, Journal
-from smoothbench.reporting.ticks import fix_ticks
+from smoothbench.reporting.ticks import fix_ticks, thin
 
 Draw = Callable[[Axes, pd.DataFrame], object]
 Panel = tuple[str, pd.DataFrame]
@@ -180,7 +179,6 @@ def _arrange(
         ax.set_xlabel("" if repeated else "\n".join(label_lines))
         tick_lines[row] = max([tick_lines[row], *(t.count("\n") + 1 for t in xticks[at])])
         below[row] = max(below[row], 0 if repeated else len(label_lines) * line)
-        _thin(ax, xticks[at], wide, measure)
     below += tick_lines * line + TICK + 3
 
     top = _legend(figure, journal, width)
@@ -192,6 +190,8 @@ def _arrange(
         x = left[: column + 1].sum() + column * (wide + overhang)
         y = height - top - above[: row + 1].sum() - below[:row].sum() - (row + 1) * tall
         ax.set_position((x / width, y / height, wide / width, tall / height))
+        thin(ax.xaxis, xticks[row, column], wide, lambda label: measure(label) + 3)
+        thin(ax.yaxis, yticks[row, column], tall, lambda _: 0.95 * line)
         ax.xaxis.set_label_coords(0.5, -(TICK + tick_lines[row] * line) / tall)
         ax.yaxis.set_label_coords(-(TICK + tick_room[column] + 3) / wide, 0.5)
     for text in figure.findobj(Text):
@@ -206,17 +206,3 @@ def _titles(axes: list[Axes], room: float, measure: Callable[[str], float]) -> l
     joined = [title.replace("\n", ", ") for title in titles]
     fit = all(measure(title) <= room for title in joined)
     return [wrap(title, room, measure) for title in (joined if fit else titles)]
-
-
-def _thin(ax: Axes, labels: list[str], wide: float, measure: Callable[[str], float]) -> None:
-    """Label only every second or third x tick, if they would touch."""
-    if len(labels) < 2 or not isinstance(ax.xaxis.get_major_locator(), FixedLocator):
-        return
-    ticks, scale = ax.get_xticks(), ax.xaxis.get_transform()
-    places = scale.transform(ticks) * wide / abs(np.diff(scale.transform(ax.get_xlim()))[0])
-    halves = np.array([measure(label) / 2 + 1.5 for label in labels])
-    for step in range(1, len(labels) + 1):
-        if (np.diff(places[::step]) >= halves[::step][1:] + halves[::step][:-1]).all():
-            break
-    if step > 1:
-        ax.set_xticks(ticks, [label * (i % step == 0) for i, label in enumerate(labels)])

@@ -7,6 +7,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
+from math import ceil
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,6 +20,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from smoothbench.reporting import digits, latex
+from smoothbench.reporting.metrics import even_parts
 from smoothbench.reporting.panels import Plot
 from smoothbench.reporting.study import Study
 from smoothbench.reporting.tables import Bold, Table, at_point, grouped, to_csv, to_markdown
@@ -50,6 +52,11 @@ class Analysis:
     table: Table | None = None
     caption: str = ""
     pages: list[Page] = field(default_factory=list)
+
+    @property
+    def sample(self) -> list[Page]:
+        """The pages for the report: all, or of a very long figure a few, evenly spread."""
+        return self.pages[:: ceil(len(self.pages) / PAGES_IN_REPORT)]
 
 
 def render(study_root: Path, results_folder: Path) -> None:
@@ -125,7 +132,7 @@ def _plots(result: Any) -> Iterator[Plot]:
         raise TypeError(f"figure(study) must return a Figure, not {type(result).__name__}")
 
 
-def _save(plot: Plot, folder: Path, name: str, preview: bool) -> Page:
+def _save(plot: Plot, folder: Path, name: str) -> Page:
     figure = plot.figure
     figure.savefig(folder / f"{name}.pdf", dpi=600, metadata={"CreationDate": None})
     (folder / f"{name}.csv").write_text(to_csv(plot.data), encoding="utf-8")
@@ -134,8 +141,7 @@ def _save(plot: Plot, folder: Path, name: str, preview: bool) -> Page:
     image = Image.frombuffer("RGBA", size, pixels).convert("RGB")  # journals refuse transparency
     image.save(folder / f"{name}.png", dpi=(PNG_DPI, PNG_DPI), compress_level=2)
     small = BytesIO()
-    if preview:
-        image.reduce(2).save(small, "png", compress_level=3)
+    image.reduce(2).save(small, "png", compress_level=3)
     return Page(
         name, figure.get_figwidth() * 25.4, plot.notes, b64encode(small.getvalue()).decode()
     )
@@ -155,6 +161,7 @@ def _write_documents(study: Study, templates: Path, analyses: list[Analysis]) ->
     )
     plain.globals |= {"study": study, "config": study.config, "analyses": analyses}
     plain.globals |= {"grouped": grouped, "at_point": at_point, "in_words": in_words}
+    plain.globals["even_parts"] = even_parts
     plain.filters |= {"listed": digits.listed, "counted": digits.counted, "plain": "{:g}".format}
     plain.filters |= {"verbatim": Verbatim, "label": lambda name: Verbatim(latex.label(name))}
     plain.tests["bold"] = lambda cell: isinstance(cell, Bold)

@@ -152,28 +152,31 @@ class Study(Results):
         caption: str = "",
         notes: Sequence[str] = (),
         heading: Callable[[str], str] | None = None,
+        methods_down: bool = False,
     ) -> Table:
         """Scenarios down and methods across, from one row of `data` for each pair.
 
-        Each entry of `cells` makes a line in every scenario. Failures are marked, and a row of
-        `data` that is not complete is never bold.
+        Each entry of `cells` makes a line in every scenario; with `methods_down` it makes a column,
+        and each method a line. Failures are marked, and a note on bold is dropped if there is none.
         """
         if "failures" not in data:
             data = data.merge(self.summary[["scenario", "method", *COUNTS]], how="left")
         methods = list(dict.fromkeys(data["method"]))
         found: dict[Any, Any] = {(row.scenario, row.method): row for row in data.itertuples()}
-        named = len(cells) > 1
+        labels = [self.label(method) for method in methods]
+        lines, heads = (labels, list(cells)) if methods_down else (list(cells), labels)
+        extra = ["Method"] if methods_down else [""] * (len(cells) > 1)
         rows = []
         for scenario in self.in_order(data["scenario"]):
             sources = [found.get((scenario, method)) for method in methods]
-            for name, cell in cells.items():
-                texts = [marked(cell(row), row) if row else EMPTY for row in sources]
-                group = (heading or self.setting)(scenario)
-                rows.append(Row(self.stub(scenario) + [name] * named, texts, group))
+            block = [[marked(c(r), r) if r else EMPTY for r in sources] for c in cells.values()]
+            block = [list(texts) for texts in zip(*block, strict=True)] if methods_down else block
+            group = (heading or self.setting)(scenario)
+            for name, texts in zip(lines, block, strict=True):
+                rows.append(Row(self.stub(scenario) + [name] * len(extra), texts, group))
         bold = any(isinstance(cell, Bold) for row in rows for cell in row.cells)
         notes = [note for note in notes if bold or not note.startswith("Bold")] + legend_of(rows)
-        heads = [self.label(method) for method in methods]
-        return Table(self.stubs + [""] * named, heads, rows, self.keyed(data), caption, notes)
+        return Table(self.stubs + extra, heads, rows, self.keyed(data), caption, notes)
 
     def keyed(self, data: pd.DataFrame) -> pd.DataFrame:
         """`data` with each scenario's function, n, noise and so on beside its key."""

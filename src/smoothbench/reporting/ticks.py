@@ -1,5 +1,8 @@
 """A few round ticks with short, full-size labels, fixed once so that drawing is cheap."""
 
+import re
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib import dates, ticker
 from matplotlib.axis import Axis
@@ -29,6 +32,20 @@ def fix_ticks(axis: Axis, most: int) -> list[str]:
     axis.set_major_locator(ticker.FixedLocator(ticks.tolist()))
     axis.set_major_formatter(ticker.FixedFormatter(labels))
     return labels
+
+
+def thin(axis: Axis, labels: list[str], length: float, size: Callable[[str], float]) -> None:
+    """Label only every second or third tick, if they would touch. Names are never dropped."""
+    if len(labels) < 2 or not all(re.search(r"^\W?\d|\n\d+$", label) for label in labels):
+        return
+    ticks, scale = axis.get_majorticklocs(), axis.get_transform()
+    places = scale.transform(ticks) * length / np.ptp(scale.transform(axis.get_view_interval()))
+    halves = np.array([size(label) / 2 for label in labels])
+    for step in range(1, len(labels) + 1):
+        if (np.diff(places[::step]) >= halves[::step][1:] + halves[::step][:-1]).all():
+            break
+    if step > 1:
+        axis.set_ticks(ticks, [label * (i % step == 0) for i, label in enumerate(labels)])
 
 
 def _inside(ticks: Floats, low: float, high: float) -> Floats:
