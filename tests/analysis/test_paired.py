@@ -40,6 +40,14 @@ def test_geometric_mean_interval_covers_even_if_scenarios_share_draws(common_num
     assert np.mean(covered) == pytest.approx(0.95, abs=0.018)
 
 
+def test_geometric_mean_interval_covers_over_many_scenarios_of_unequal_skew():
+    rng, covered = np.random.default_rng(9), []
+    for _ in range(400):
+        found = compare(*(losses(rng, np.ones(288), 20, 0, own) for own in (0.6, 0.2)))
+        covered.append(found.low < 1 < found.high)
+    assert 0.93 < np.mean(covered) < 0.99
+
+
 def test_standard_error_matches_a_paired_bootstrap():
     a, b = losses(np.random.default_rng(3), [1, 3], 400)
     boot = stats.bootstrap(

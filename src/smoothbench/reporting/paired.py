@@ -76,9 +76,14 @@ def compare(a: Floats, b: Floats, test: bool = True) -> Ratio:
     if pairs > 1 and test:
         influence = (a / sum_a - b / sum_b).mean(axis=0)
         log_se = float(np.sqrt(influence @ influence * pairs / (pairs - 1)))
+        # The log of a mean is biased by O(1 / replicates), which averaging over scenarios does
+        # not shrink as it does the standard error. So the interval also spans the unbiased value.
+        excess = ((a / sum_a) ** 2 - (b / sum_b) ** 2).sum(axis=1).mean() * pairs / (pairs - 1)
+        least, most = sorted([log_ratio, log_ratio + (excess / 2 if len(a) > 1 else 0)])
         half = stdtrit(pairs - 1, 1 - ALPHA / 2) * log_se
-        low, high = np.exp([log_ratio - half, log_ratio + half]).tolist()
-        t = abs(log_ratio) / max(log_se, 1e-300) if abs(log_ratio) > TIE else 0.0
+        low, high = np.exp([least - half, most + half]).tolist()
+        distance = max(least, -most)
+        t = distance / max(log_se, 1e-300) if distance > TIE else 0.0
         p = float(2 * stdtr(pairs - 1, -t))
     return Ratio(float(np.exp(log_ratio)), log_se, low, high, p, *mean_se(wins), pairs)
 

@@ -110,9 +110,7 @@ def _run(study: Study, name: str, module: ModuleType) -> Analysis:
 
     for number, plot in enumerate(_plots(figure), 1):
         page = name if number == 1 else f"{name}-{number}"
-        analysis.pages.append(
-            _save(plot, study.folder / "figures", page, number <= PAGES_IN_REPORT)
-        )
+        analysis.pages.append(_save(plot, study.folder / "figures", page))
         analysis.caption = analysis.caption or plot.caption or summary
     return analysis
 
