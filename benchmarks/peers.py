@@ -56,7 +56,7 @@ def measure(name, n, signals, replicates, limit):
             rows.append({**cell, "signal": signal, "status": "ok", "seconds": seconds, "mse": mse})
     except TimeoutError:
         return [{**cell, "status": f"over {limit:g} s"}]
-    except (ArithmeticError, SolverDisagreement, SolverError) as error:
+    except (ArithmeticError, SolverDisagreement, SolverError, ValueError) as error:
         print(f"{name}, n={n}: {error}", file=sys.stderr)
         return [{**cell, "status": "no answer"}]
     return rows
@@ -72,23 +72,24 @@ def side_by_side(rows):
     return table
 
 
-def ratios(rows):
-    means = rows[rows.status == "ok"].groupby(["n", "method", "signal"])[["seconds", "mse"]].mean()
-    for n in rows.n.unique():
+def ratios(rows, limit):
+    for n, part in rows.groupby("n"):
+        means = part.groupby(["method", "signal"])[["seconds", "mse"]].mean()
+        status = part.groupby("method").status.first()
         for ours, peer, least, same in TARGETS:
-            if not {(n, ours), (n, peer)} <= set(means.index.droplevel("signal")):
+            if ours not in status or peer not in status:
                 continue
-            ratio = means.loc[n, ours] / means.loc[n, peer]
-            speed = 1 / ratio.seconds
-            met = speed.min() >= least and not (same and ratio.mse.max() > SAME_MSE)
-            yield {
-                "n": n,
-                "ours": ours,
-                "peer": peer,
-                "times faster": f"{speed.min():.1f} to {speed.max():.1f}",
-                "MSE / peer's": f"{ratio.mse.min():.3f} to {ratio.mse.max():.3f}",
-                "target": f"{least}x {'met' if met else 'MISSED'}" if n == TARGET_N else "",
-            }
+            faster, error, met = "", "", False
+            if status[ours] == status[peer] == "ok":
+                speed = means.loc[peer].seconds / means.loc[ours].seconds
+                mse = means.loc[ours].mse / means.loc[peer].mse
+                faster = f"{speed.min():.1f} to {speed.max():.1f}"
+                error = f"{mse.min():.3f} to {mse.max():.3f}"
+                met = speed.min() >= least and not (same and mse.max() > SAME_MSE)
+            elif status[ours] == "ok" and status[peer].startswith("over"):
+                faster = f"over {limit / means.loc[ours].seconds.max():.1f}"
+            target = f"{least}x {'met' if met else 'MISSED'}" if n == TARGET_N else ""
+            yield n, ours, peer, faster, error, target
 
 
 @matplotlib.rc_context({"font.size": 8, "pdf.fonttype": 42})
@@ -99,11 +100,13 @@ def draw(rows, limit, folder):
         for name, colour, marker in zip(names, COLOURS, "osD^vP", strict=False):
             times = rows[rows.method == name].groupby("n").seconds.mean().dropna()
             line = "-" if ENTRANTS[name].ours else "--"
-            axes.loglog(times, color=colour, ls=line, lw=1, marker=marker, ms=3, label=name)
+            if len(times):
+                axes.loglog(times, color=colour, ls=line, lw=1, marker=marker, ms=3, label=name)
         axes.axhline(limit, color="0.5", ls=":", lw=0.8)
         axes.set_xlabel("n")
         axes.set_title(title, size=8)
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False)
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False)
     panels[0].set_ylabel("CPU seconds")
     panels[0].annotate(
         "time limit", (0.02, limit), (0, -9), ("axes fraction", "data"), "offset points"
@@ -149,9 +152,9 @@ def main():
         + side_by_side(part).to_markdown(disable_numparse=True)
         for n, part in rows.groupby("n")
     ]
-    parts.append(
-        "Ranges over the signals\n\n" + pd.DataFrame(ratios(rows)).to_markdown(index=False)
-    )
+    headers = ["n", "ours", "peer", "times faster", "MSE / peer's", "target"]
+    table = pd.DataFrame(ratios(rows, args.limit), columns=headers)
+    parts.append(f"Ranges over the signals\n\n{table.to_markdown(index=False)}")
     report = "\n\n".join(parts) + "\n"
     (args.out / "peers.md").write_text(report)
     draw(rows, args.limit, args.out)

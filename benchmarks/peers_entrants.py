@@ -84,6 +84,12 @@ def csaps_at_our_lam(x, y):
     return lambda: csaps.csaps(x / spacing, y, x / spacing, smooth=1 / (1 + lam / spacing**3))
 
 
+def scipy_in_its_best_units(x, y):
+    """scipy searches lam on (0, n) whatever the units of x, so x is scaled to put ours inside."""
+    u = x * (0.1 * len(x) / smoothbench.SmoothingSpline(x).fit(y).lam) ** (1 / 3)
+    return lambda: interpolate.make_smoothing_spline(u, y)(u)
+
+
 def pygam_grid_search(x, y):
     model = pygam.LinearGAM(pygam.s(0, n_splines=min(len(x) // 2, 100)))
     return model.gridsearch(x[:, None], y, progress=False).predict(x)
@@ -128,7 +134,7 @@ ENTRANTS = {
     "SmoothingSpline": tuned("SmoothingSpline"),
     "PSpline": tuned("PSpline"),
     "smooth.spline": R("smooth.spline(x, y, all.knots = TRUE)"),
-    "scipy": direct(lambda x, y: interpolate.make_smoothing_spline(x, y)(x)),
+    "scipy": Python(scipy_in_its_best_units),
     "csaps": Python(csaps_at_our_lam),
     "pyGAM": direct(pygam_grid_search),
     "AdaptivePSpline": tuned("AdaptivePSpline"),
