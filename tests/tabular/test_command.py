@@ -74,8 +74,9 @@ def test_rows_keep_their_order_and_text(source, out):
 def test_a_european_file_stays_european(source, out):
     smooth(source, "--out", out)
     expected = pd.read_csv(out)
-    pd.read_csv(source).to_csv(source, sep=";", decimal=",", index=False)
+    pd.read_csv(source).to_csv(source, sep=";", decimal=",", index=False, encoding="utf-8-sig")
     smooth(source, "--out", out)
+    assert out.read_bytes().startswith("\ufeffx;y;fit;".encode())
     pd.testing.assert_frame_equal(pd.read_csv(out, sep=";", decimal=","), expected)
 
 

@@ -1,5 +1,6 @@
 """A CSV or TSV file as rows of text: where its header is, and which cells make a column."""
 
+import codecs
 import csv
 import io
 import re
@@ -22,6 +23,8 @@ class Table:
             raise ValueError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB")
         self.path = path
         self._content = path.read_bytes()
+        # Excel marks its UTF-8 files, and misreads the accents in one that has lost the mark.
+        self.encoding = "utf-8-sig" if self._content.startswith(codecs.BOM_UTF8) else "utf-8"
         self.separator, self._header_line, self.header = self._find_header(names)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
@@ -61,7 +64,7 @@ class Table:
 
     def _lines(self) -> io.TextIOWrapper:
         # Bytes that are not UTF-8, as in a column of Latin-1 names, pass through to the output.
-        return io.TextIOWrapper(io.BytesIO(self._content), "utf-8-sig", "surrogateescape", "")
+        return io.TextIOWrapper(io.BytesIO(self._content), self.encoding, "surrogateescape", "")
 
     def _find_header(self, names: Sequence[str]) -> tuple[str, int, list[str]]:
         candidates = [

@@ -30,7 +30,7 @@ def write_rows(data: Columns, added: Mapping[str, Floats], out: Path | None) -> 
     with open(
         out or sys.stdout.fileno(),
         "w",
-        encoding="utf-8",
+        encoding=table.encoding,
         errors="surrogateescape",
         newline="",
         closefd=out is not None,
