@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from smoothbench.fit import Floats
+from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers import inputs
 from smoothbench.smoothers.base import Problem, Tuning
 from smoothbench.smoothers.design import Sample
@@ -22,19 +22,19 @@ POWERS = 0.0, 2.0, 4.0, 6.0, 8.0
 
 def range_weights(ranges: Floats, power: float) -> Floats:
     """w_j = (r_j / median r)^(-power), clipped to [1e-6, 1e2]."""
+    ordered = np.sort(ranges)  # several times quicker than np.median
+    median = (ordered[len(ranges) // 2] + ordered[(len(ranges) - 1) // 2]) / 2
     with np.errstate(over="ignore"):
-        return np.asarray(np.clip((ranges / np.median(ranges)) ** -power, 1e-6, 1e2))
+        return np.asarray(((ranges / median) ** -power).clip(1e-6, 1e2))
 
 
-def local_ranges(u: Floats, y: Floats, positions: Floats, window: int) -> Floats:
-    """r_j = max - min of y over the `window` points centred on positions[j], cut at the ends."""
-    # Just left of the midpoints, so that rounding does not decide which point is nearest.
-    nearest = np.searchsorted(u[:-1] + 0.499 * np.diff(u), positions)
+def local_ranges(y: Floats, centres: Ints, window: int) -> Floats:
+    """r_j = max - min of y over the `window` points around point centres[j], cut at the ends."""
     window = min(window, 2 * len(y))
     ranges = maximum_filter1d(y, window, mode="nearest") - minimum_filter1d(
         y, window, mode="nearest"
     )
-    return np.asarray(np.maximum(ranges[nearest], 1e-8 * np.ptp(y) or 1.0))
+    return np.asarray(np.maximum(ranges[centres], 1e-8 * np.ptp(y) or 1.0))
 
 
 def default_windows(points: int) -> list[int]:
@@ -73,10 +73,16 @@ class AdaptivePSpline(PSpline):
         basis = self._basis_for(sample)
         positions = basis.difference_positions
 
+        @lru_cache(1)
+        def observed(part: Sample) -> tuple[Floats, Ints]:
+            seen = part.weights > 0
+            u = part.design.u[seen]
+            # Just left of the midpoints, so that rounding does not decide which point is nearest.
+            return part.y[seen], np.searchsorted(u[:-1] + 0.499 * np.diff(u), positions)
+
         @lru_cache(1)  # successive candidates share a window
         def ranges(part: Sample, window: int) -> Floats:
-            seen = part.weights > 0
-            return local_ranges(part.design.u[seen], part.y[seen], positions, window)
+            return local_ranges(*observed(part), window)
 
         def weigh(window: int, power: float, part: Sample) -> Floats:
             return range_weights(ranges(part, window), power)

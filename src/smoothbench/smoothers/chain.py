@@ -24,6 +24,8 @@ from smoothbench.smoothers.lanes import Lanes, Scratch, load, scratch, split, sp
 
 WIDTH = 16
 _NUDGE = 1e-3  # half the step in log lam of the central differences in `Chain.measure`
+_PAIR = np.exp([-_NUDGE, _NUDGE])
+_NO_PIVOTS = np.empty(0)
 _MAX_WIDE_STEPS = 100_000  # beyond this, the factors of WIDTH problems take too much memory
 
 
@@ -62,20 +64,12 @@ class Chain:
 
     def measure(self, lams: Floats) -> Measures:
         """Forward passes only: df and rss are derivatives in lam of what a factorisation gives."""
-        pairs = _blocks(np.multiply.outer(lams, np.exp([-_NUDGE, _NUDGE])).ravel(), WIDTH)
-        factor = _factor_kernel(self.gaps.shape[1] + 1, WIDTH)
+        pairs = _blocks((lams[:, None] * _PAIR).ravel(), WIDTH)
+        factor, arrays = _factor_kernel(self.gaps.shape[1] + 1, WIDTH), self._arrays()
         totals = np.empty((len(pairs), 3, WIDTH))
-        for block, out in zip(pairs, totals, strict=True):
-            factor(*self._arrays(), block, out, np.empty(0))
-        objective, mantissa, exponent = totals.transpose(1, 0, 2).reshape(3, -1)[:, : 2 * len(lams)]
-        log_det = np.log(mantissa) + np.log(2) * exponent
-        below, above = objective[0::2], objective[1::2]
-        return Measures(
-            df=self.size - (log_det[1::2] - log_det[0::2]) / (2 * _NUDGE),
-            rss=(below * np.exp(_NUDGE) - above * np.exp(-_NUDGE)) / (2 * np.sinh(_NUDGE)),
-            objective=(below + above) / 2,
-            log_det=(log_det[0::2] + log_det[1::2]) / 2,
-        )
+        for place, block in enumerate(pairs):
+            factor(*arrays, block, totals[place], _NO_PIVOTS)
+        return Measures(*_differentiate(totals, self.size)[:, : len(lams)])
 
     def solve(self, lams: Floats, at: Rows) -> tuple[Floats, Floats]:
         """Values of the forms `at` and their variances per unit of noise, one row for each lam."""
@@ -106,13 +100,31 @@ class Chain:
 
 
 def _blocks(values: Floats, width: int) -> Floats:
+    if len(values) % width == 0:
+        return values.reshape(-1, width)
     padded = np.ones(-(-len(values) // width) * width)
     padded[: len(values)] = values
     return padded.reshape(-1, width)
 
 
+@kernel
+def _differentiate(totals: Floats, size: int) -> Floats:
+    """`Measures` from lane pairs: df = size - dlog(det)/dlog(lam), rss = d(min/lam)/d(1/lam)."""
+    out = np.empty((4, len(totals) * WIDTH // 2))
+    for pair in range(out.shape[1]):
+        block, lane = totals[2 * pair // WIDTH], 2 * pair % WIDTH
+        below, above = block[0, lane], block[0, lane + 1]
+        growth = np.log(block[1, lane + 1] / block[1, lane])
+        growth += np.log(2) * (block[2, lane + 1] - block[2, lane])
+        out[0, pair] = size - growth / (2 * _NUDGE)
+        out[1, pair] = (below * _PAIR[1] - above * _PAIR[0]) / (_PAIR[1] - _PAIR[0])
+        out[2, pair] = (below + above) / 2
+        out[3, pair] = np.log(block[1, lane]) + np.log(2) * block[2, lane] + growth / 2
+    return out
+
+
 @inline
-def advance(t: Scratch, m: int, gaps: Floats, step: int, pivot: Scratch, zero: Lanes) -> None:
+def _advance(t: Scratch, m: int, gaps: Floats, step: int, pivot: Scratch, zero: Lanes) -> None:
     """Rewrite a triangle in s[step] as one in s[step + 1], eliminating s[step][m - 1]."""
     for i in range(m - 1):
         at = i * (m + 1)
@@ -165,7 +177,7 @@ def _factor_kernel(m: int, width: int) -> Callable[..., None]:
                     row[j] = spread(data[r, j], zero)
                 row[m] = spread(y[r], zero)
                 objective += absorb(t, m, row, spread(weights[r], zero), 0)
-            advance(t, m, gaps, step, row, zero)
+            _advance(t, m, gaps, step, row, zero)
             mantissa, carried = split(mantissa * row[m - 1])
             exponent += carried
             if len(pivots):

@@ -1,5 +1,6 @@
 """The data as the kernels see them: sorted, with ties merged, and free of units."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -43,7 +44,8 @@ class Design:
         rows = np.flatnonzero(row_weights)
         sorted_x = x[rows]
         gaps = sorted_x[1:] - sorted_x[:-1]
-        if (gaps < 0).any():
+        in_order = not (gaps < 0).any()
+        if not in_order:
             rows = rows[np.argsort(sorted_x)]
             sorted_x = x[rows]
             gaps = sorted_x[1:] - sorted_x[:-1]
@@ -54,6 +56,7 @@ class Design:
             cause = "x is constant" if count == 1 < len(rows) else f"there are {count}{which}"
             raise ValueError(f"this smoother needs at least {fewest} distinct x values; {cause}")
 
+        self._untouched = in_order and count == len(x)
         self.rows: Ints = rows
         self.group: Ints | None = None
         self.weights = row_weights[rows]
@@ -106,11 +109,9 @@ class Design:
         """The number of rows at each distinct x."""
         return np.ones(len(self.u), np.int64) if self.group is None else np.bincount(self.group)
 
-    @property
+    @cached_property
     def idle_rows(self) -> Ints:
         """Input rows that carry no weight. They get a prediction."""
-        if len(self.rows) == len(self.x):
-            return np.empty(0, np.int64)
         return np.flatnonzero(self.row_weights == 0)
 
     @property
@@ -119,6 +120,8 @@ class Design:
 
     def to_rows(self, distinct: Floats, idle: Floats) -> Floats:
         """Values at the distinct x and at `idle_u`, put in the order of the input."""
+        if self._untouched:
+            return distinct
         out = np.empty(len(self.x))
         out[self.rows] = distinct if self.group is None else distinct[self.group]
         out[self.idle_rows] = idle
@@ -169,6 +172,10 @@ class Sample:
     floor: float
 
     @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
     def within(self) -> float:
         return float(self.scatter.sum())
 
@@ -182,7 +189,7 @@ class Sample:
 
     def check(self, fitted: Floats) -> None:
         """No penalty acts on a constant, so the residuals of a sound fit add up to 0."""
-        if not abs(self.weights @ (self.y - fitted)) <= 1e-7 * self.weights.sum():
+        if not abs(self.weights @ (self.y - fitted)) <= 1e-7 * self.total_weight:
             raise ArithmeticError(
                 "the fit cannot be computed accurately: the gaps in x, or the weights, "
                 "differ by too many powers of ten. Remove outlying x, or transform x"
@@ -192,7 +199,7 @@ class Sample:
         """The noise sd at weight 1, in the kernels' units. NaN if no residual df are left."""
         left = self.observations - df
         rss = self.weights @ (self.y - fitted) ** 2 + self.within
-        return float(np.sqrt(rss / left)) if left > 1e-6 else np.nan
+        return math.sqrt(rss / left) if left > 1e-6 else np.nan
 
     def folds(self, count: int) -> list[tuple["Sample", Ints]]:
         """(training sample, held-out distinct x) for folds dealt along x; the ends always train.

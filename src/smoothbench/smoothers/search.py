@@ -56,10 +56,13 @@ class Search:
         self._best = int(np.argmin(np.where(self._scan[1] <= self._cap, self._scan[2], np.inf)))
 
     def lower_bound(self) -> float:
-        """No more than the minimum, if the score is convex around the scan's best point."""
-        score, best = self._scan[2], self._best
-        around = score[max(best - 1, 0) : best + 2]
-        return float(score[best] - np.ptp(around))
+        """What `minimum` could reach: a parabola through the scan's best points, and a margin."""
+        around = self._scan[2, max(self._best - 1, 0) : self._best + 2].tolist()
+        if len(around) < 3 or around[0] < around[1]:  # at an end of the range
+            return float(2 * min(around) - max(around))
+        left, best, right = around
+        bend = left + right - 2 * best + 1e-12
+        return float(best - (left - right) ** 2 / (4 * bend) - 0.1 * bend)
 
     def minimum(self) -> tuple[float, float]:
         """(lam, score) at the best point of the range."""
@@ -104,4 +107,4 @@ class Search:
 
     def _zoom(self, left: Floats, right: Floats) -> Floats:
         inner = self._evaluate(left[0] + (right[0] - left[0]) * _NODES[1:-1])
-        return np.asarray(np.column_stack([left, inner, right]) @ _INTERPOLATE)
+        return np.concatenate([left[:, None], inner, right[:, None]], axis=1) @ _INTERPOLATE

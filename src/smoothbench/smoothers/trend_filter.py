@@ -156,7 +156,7 @@ class TrendProblem(Problem):
         alternating = np.resize([1.0, -1.0], len(y))
         gain = np.abs(differences(u, alternating, self.degree))
         sizes = np.abs(differences(u, y, self.degree)) / gain
-        real = sizes > np.sqrt(self.sample.floor / self.sample.weights.sum())
+        real = sizes > np.sqrt(self.sample.floor / self.sample.total_weight)
         return np.sort((sizes / gain * self.sample.weights[: len(gain)])[real])
 
     @cached_property

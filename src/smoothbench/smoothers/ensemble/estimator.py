@@ -18,7 +18,7 @@ from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
 from smoothbench.smoothers.smoothing_spline import KnotBasis
 from smoothbench.smoothers.spline import SplineCurve, SplineProblem
 
-_ORDERS = 2, 3, 5
+_ORDERS = 2, 4, 6
 _FEWEST = 10  # distinct x; with fewer there is nothing to adapt to
 _PARTITION_PRIOR = 0.2  # its share of the blend before the data are seen
 
@@ -52,9 +52,9 @@ def smooth(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
     members += [local_penalty_fits(u, y, precisions, order) for order in _ORDERS]
     splines = sum(member.shape[2] for member in members[1:])
     prior = np.array([_PARTITION_PRIOR] + [(1 - _PARTITION_PRIOR) / splines] * splines)
-    stacked = np.concatenate(members, axis=2)
-    del members
-    fitted, spread, leverage = blend(y, precisions, *stacked, prior)
+    fits, variances = np.concatenate(members, axis=2)
+    del members  # at a million points, they are a quarter of the memory
+    fitted, spread, leverage = blend(y, precisions, fits, variances, prior)
 
     se, sigma = np.sqrt(spread), float(np.sqrt(variance.mean()))
     curve = _Interpolant(sample, fitted, se)
@@ -74,10 +74,10 @@ def _is_line(sample: Sample) -> bool:
 
 
 def _shorten_gaps(u: Floats) -> Floats:
-    """No fit borrows strength across a gap 300 times its neighbours, and a longer one costs digits."""
+    """No fit draws on data across a gap 300 times the usual, and a longer one costs digits."""
     gaps = np.diff(u)
     gaps = np.minimum(gaps, 300 * rank_filter(gaps, -5, 65, mode="mirror"))
-    return np.append(0, np.cumsum(gaps)) / gaps.mean()
+    return np.append(0.0, np.cumsum(gaps / gaps.mean()))
 
 
 @dataclass(frozen=True)

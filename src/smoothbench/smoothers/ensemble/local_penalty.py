@@ -45,7 +45,7 @@ def local_penalty_fits(x: Floats, y: Floats, precisions: Floats, order: int) -> 
     room, out = chain.room(_WIDTH), np.empty((2, n, _WIDTH))
     for _ in range(_ROUNDS):
         chain.solve_lanes(lams, differences, room, *out)
-        _update(lams, lengths, *out, MEMORIES, room)
+        _update(lams, lengths, out[0], out[1], MEMORIES, room)
     chain.solve_lanes(lams, values, room, *out)
     out[0] *= unit
     out[1] *= unit**2 * _INFLATION

@@ -2,20 +2,21 @@
 
 import numpy as np
 from scipy.ndimage import median_filter, rank_filter
-from scipy.special import digamma, polygamma
+from scipy.special import digamma, ndtri, polygamma
 
 from smoothbench.fit import Floats
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
 
 _CHI2_MEDIAN = 0.455
-_DIFFERENCE_DF = 0.45  # neighbouring third differences overlap, so each is worth less than one df
+_ORDER = 6  # of differences: high enough to cancel a wave of five points to a cycle
+_DIFFERENCE_DF = 0.32  # neighbouring differences overlap, so each is worth less than one df
 _LEAST_SD = 1e-7  # of half the range of y
 
 
 def first_variance(x: Floats, sample: Sample) -> Floats:
-    """From the scatter among ties, or else third differences, clipped where signal inflates them."""
-    squares = _third_differences(x, sample.y, sample.weights) ** 2
+    """From the scatter among ties, or else high differences, clipped where signal inflates them."""
+    squares = _differences(x, sample.y, sample.weights) ** 2
     squares = np.minimum(squares, 7 * median_filter(squares, 31, mode="mirror") / _CHI2_MEDIAN)
     alone = sample.design.counts == 1
     return _variance_curve(sample, alone * _DIFFERENCE_DF * squares, alone * _DIFFERENCE_DF)
@@ -35,24 +36,28 @@ def trust(y: Floats, fitted: Floats, precisions: Floats) -> Floats:
     low, level, high = (rank_filter(fitted, rank, 7, mode="mirror") for rank in (1, 3, 5))
     distance, spread = np.abs(y - level), np.minimum(high - level, level - low)
     z = (y - level) * np.sqrt(precisions)
-    clear = z * (distance > 4 * spread + (high - low) / 2)
-    both_sides = min(clear.max(), -clear.min())
-    if both_sides < np.sqrt(2 * np.log(len(y))) + 0.8:  # Gaussian noise seldom gets further
-        return np.ones(len(y))
-    suspect = (distance > 3 * spread) & (np.abs(z) < both_sides**2)
+    lone = np.sort(z * (distance > 4 * spread + (high - low) / 2))
+    n, few = len(y), 3 + len(y) // 200
+    # Either one far point on each side, or a few that are far for the width of the bulk.
+    bulk = np.median((y - fitted) ** 2 * precisions) ** 0.5 / _CHI2_MEDIAN**0.5
+    farthest = min(lone[-1], -lone[0])
+    tails = min(lone[-few:].mean(), -lone[:few].mean()) / max(bulk, 0.6)
+    if farthest < np.sqrt(2 * np.log(n)) + 0.8 and tails < 0.8 - ndtri(0.4 * few / n):
+        return np.ones(n)
+    suspect = (distance > 3 * spread) & (np.abs(z) < 2 * farthest**2)
     return np.asarray(1 / (1 + (suspect * z / 3) ** 4))
 
 
-def _third_differences(x: Floats, y: Floats, weights: Floats) -> Floats:
+def _differences(x: Floats, y: Floats, weights: Floats) -> Floats:
     """Divided differences, each scaled to have the noise's variance; padded to the length of x."""
-    count = len(x) - 3
-    points = [slice(shift, count + shift) for shift in range(4)]
+    count = len(x) - _ORDER
+    points = [slice(shift, count + shift) for shift in range(_ORDER + 1)]
     total, variance = np.zeros(count), np.zeros(count)
     for here in points:
         factor = 1 / np.prod([x[here] - x[other] for other in points if other != here], axis=0)
         total += factor * y[here]
         variance += factor**2 / weights[here]
-    return np.pad(total / np.sqrt(variance), (1, 2), mode="edge")
+    return np.pad(total / np.sqrt(variance), (_ORDER // 2, _ORDER - _ORDER // 2), mode="edge")
 
 
 def _variance_curve(sample: Sample, squares: Floats, df: Floats) -> Floats:

@@ -1,0 +1,52 @@
+"""The paper's four plugins: the outside solvers report the fit, and must agree with ours."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from smoothbench.fit import SolverDisagreement
+from smoothbench.study import plugins
+
+ROOT = Path(__file__).parents[2]
+DESIGNS = {
+    "grid": np.linspace(0, 1, 300),
+    "uniform": np.random.default_rng(0).uniform(size=300),
+    "tied": np.random.default_rng(0).integers(0, 60, 300) / 60,
+}
+
+
+def plugin(name):
+    return plugins.load(ROOT, plugins.find(ROOT / "methods")[name])
+
+
+def response(x):
+    return np.sin(9 * x**2) + 0.2 * np.random.default_rng(1).normal(size=len(x))
+
+
+@pytest.mark.parametrize("x", DESIGNS.values(), ids=DESIGNS)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("smoothing_spline", {}), *(("trend_filter", {"degree": k}) for k in range(4))],
+)
+def test_the_outside_fit_is_reported_and_matches_ours(name, options, x):
+    y = 1e-6 * response(x)
+    theirs = plugin(name).prepare(1e3 * x, **options).fit(y)
+    ours = plugin(name).prepare(1e3 * x, solver="native", **options).fit(y)
+    assert (theirs.df, theirs.lam) == (ours.df, ours.lam)
+    assert 0 < np.abs(theirs.fitted - ours.fitted).max() < 1e-11
+
+
+@pytest.mark.parametrize("name", ["smoothing_spline", "trend_filter"])
+def test_solvers_that_disagree_are_a_failure(name):
+    x = DESIGNS["grid"]
+    prepared = plugin(name).prepare(x)
+    solve = prepared.outside
+    prepared.outside = lambda y, lam: solve(y, 1.1 * lam)
+    with pytest.raises(SolverDisagreement):
+        prepared.fit(response(x))
+
+
+def test_an_unknown_solver_is_named():
+    with pytest.raises(ValueError, match="solver must be 'cvxpy' or 'native'"):
+        plugin("trend_filter").prepare(DESIGNS["grid"], solver="csaps")
