@@ -26,8 +26,6 @@ def run(step: str, order: Path, log: Path) -> None:
         with log.open("a", encoding="utf-8") as file:
             traceback.print_exc(file=file)
         raise
-    if log.exists() and log.stat().st_size == 0:
-        log.unlink()
 
 
 def _run_on_plan(step: str, order: Path) -> None:
