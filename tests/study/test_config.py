@@ -42,7 +42,7 @@ def load(root, text, **overrides):
         ("snr: [.nan]", "snr"),
         ("snr: [3]\nsigma: [1]", "snr or sigma, not both"),
         ("seed: 1\nseed: 2", "'seed' is set again on line 2"),
-        ("name: ../elsewhere", "a name may hold only"),
+        ("name: ../elsewhere", "a name cannot start with"),
         ("applications: [{name: a, file: absent.csv}]", "no file absent.csv"),
         ("exhibits: {a: {methods: [trend_filtr]}}", "did you mean 'trend_filter'?"),
         ("- a list", "expected `key: value` pairs"),

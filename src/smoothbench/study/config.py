@@ -35,8 +35,8 @@ def _not_boolean(value: Any) -> Any:
 
 
 def _file_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w .+-]*", name):
-        raise ValueError("a name may hold only letters, digits, spaces and _ . + -")
+    if not re.fullmatch(r"[^\s.-][^/\\{},\x00-\x1f]*", name):
+        raise ValueError("a name cannot start with . or -, nor hold a slash, brace or comma")
     return name
 
 

@@ -53,14 +53,14 @@ def read(root: Path, files: Sequence[Path], overrides: Mapping[str, Any]) -> dic
     for layer in [*map(_read_file, files or [default]), _retype(overrides)]:
         if layer.keys() & {"snr", "sigma"}:
             settings |= {"snr": None, "sigma": None}
-        settings = _merge(settings, layer)
+        settings = _merge(settings, {k: v for k, v in layer.items() if (k, v) != ("name", None)})
     return settings
 
 
 def load(root: Path, files: Sequence[Path] = (), overrides: Mapping[str, Any] = {}) -> Config:
     """The config with every default filled in, or a StudyError that names the first fault."""
     try:
-        config = Config.model_validate(read(root, files, overrides))
+        return _resolve(Config.model_validate(read(root, files, overrides)), root)
     except ValidationError as invalid:
         error = invalid.errors()[0]
         where = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
@@ -71,7 +71,6 @@ def load(root: Path, files: Sequence[Path] = (), overrides: Mapping[str, Any] = 
         got = "" if isinstance(error["input"], dict) else f" (got {error['input']!r})"
         problem = error["msg"].removeprefix("Value error, ")
         raise StudyError(f"{where or 'config'}: {problem}{got}") from None
-    return _resolve(config, root)
 
 
 def unknown(kind: str, name: str, known: Collection[str]) -> StudyError:
@@ -122,8 +121,8 @@ def _resolve(config: Config, root: Path) -> Config:
         "noise": scenarios.NOISES,
         "design": scenarios.DESIGNS,
     }
-    if "all" in config.method_names:
-        at = config.method_names.index("all")
+    if "all" in (lowered := [name.lower() for name in config.method_names]):
+        at = lowered.index("all")
         stems = plugins.find_methods(root, optional=False)
         rest = [Entry(name=stem) for stem in stems if stem not in config.method_names]
         config.methods[at : at + 1] = rest
