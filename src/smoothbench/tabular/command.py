@@ -1,6 +1,8 @@
 """`smoothbench smooth`: smooth one column of a file against another."""
 
 import argparse
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -46,6 +48,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    # Sweeping numba's many objects, as it loads and again at exit, is a third of a short run.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     import numpy as np
 
     from smoothbench.tabular.read import read_columns
