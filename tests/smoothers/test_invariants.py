@@ -192,6 +192,13 @@ def test_containers_and_dates_give_the_same_fit(fit):
 
 
 @every_smoother
+def test_centuries_of_nanoseconds_and_periods(fit):
+    dates = pd.date_range("1700-01-01", periods=200, freq="600D").as_unit("ns")
+    for x in dates, dates.to_period("D"):
+        assert_allclose(fit(x, Y).fitted, fit(T, Y).fitted, atol=1e-7)
+
+
+@every_smoother
 def test_five_distinct_x(fit):
     x = np.repeat([0.0, 1, 2, 4, 5], 10)
     truth = np.array([0.0, 3, -2, 1, 1]).repeat(10)

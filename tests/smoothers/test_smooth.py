@@ -110,6 +110,7 @@ CASES = {
     "plain": (WAVE, lambda rng: 0.2 * rng.normal(size=600), 1.2),
     "uneven noise": (WAVE, lambda rng: 0.03 * 30**X * rng.normal(size=600), 1.2),
     "heavy tails": (WAVE, lambda rng: 0.1 * rng.standard_t(3, 600), 1.5),
+    "skewed": (WAVE, lambda rng: 0.2 * (rng.exponential(size=600) - 1), 1.5),
     "rare events": (
         0.1 + 0.1 * X,
         lambda rng: (rng.random(600) < 0.1 + 0.1 * X) - 0.1 - 0.1 * X,
@@ -143,3 +144,12 @@ def test_band_widens_inside_a_gap():
     )
     fit = smooth(X, y)
     assert fit.se[300] > 2 * fit.se[100]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sparse_steep_ends_and_replicated_means_are_not_outliers(seed):
+    rng = np.random.default_rng(seed)
+    normal, heavy, tied = rng.normal(size=1000), rng.standard_t(3, 200), X[::30].repeat(100)
+    for x, truth in (normal, normal**3), (heavy, 10 * heavy), (tied, np.sin(19 * tied)):
+        fit = smooth(x, truth + 0.1 * rng.normal(size=len(x)))
+        assert np.abs(fit.fitted - truth).max() < 0.4

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from math import factorial
+from threading import Lock
 
 import numpy as np
 
@@ -45,6 +46,7 @@ class Solver:
         self._data = x, weights, y, degree + 1
         self._work = new_work(*self._data)
         self._scale = factorial(degree)
+        self._in_use = Lock()  # threads may share a model, and so this workspace
 
     def polynomial(self) -> Solution:
         """The fit without knots. Its lam is the least at which it is the solution."""
@@ -55,9 +57,10 @@ class Solver:
 
     def _run(self, lam: float, starts: Ints, signs: Ints) -> Solution:
         run = _kernel(self._data[-1])
-        scaled, fitted, starts, signs, coefficients = run(
-            *self._work, starts, signs, lam * self._scale
-        )
+        with self._in_use:
+            scaled, fitted, starts, signs, coefficients = run(
+                *self._work, starts, signs, lam * self._scale
+            )
         if np.isnan(scaled):
             raise ArithmeticError(
                 "the trend filter cannot be solved accurately here: use a lower degree, "

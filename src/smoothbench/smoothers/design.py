@@ -70,7 +70,7 @@ class Design:
         self.u: Floats = (sorted_x - self.axis.start) / self.axis.spacing
         # An even grid stays even, however few digits a large offset has left for it.
         even, extent = np.arange(count, dtype=float), np.abs(self.axis.x(self.u[[0, -1]])).max()
-        blur = 2 * _EPS * extent / self.axis.spacing if origin.dtype.kind == "f" else 0.0
+        blur = 2 * _EPS * extent / self.axis.spacing if origin.dtype.kind != "i" else 0.0
         if np.abs(self.u - even).max() <= min(blur, 0.01):
             self.u = even
 

@@ -53,6 +53,9 @@ def coordinates(name: str, values: ArrayLike) -> NDArray[Any]:
     """Floats, or integers and times as they are: floats would round away their last digits."""
     array = np.asarray(values)
     if array.dtype == object and array.size:
+        array = np.vectorize(lambda value: getattr(value, "start_time", value), "O")(
+            array
+        )  # periods
         if all(isinstance(value, date) for value in array.flat):
             return np.array([_utc(value) for value in array.flat], "M8[us]").reshape(array.shape)
         if all(isinstance(value, timedelta) for value in array.flat):
@@ -79,5 +82,10 @@ def offsets(name: str, values: ArrayLike, origin: np.generic) -> Floats:
     given, needed = (kinds.get(each.dtype.kind, "numbers") for each in (array, origin))
     if given != needed:
         raise ValueError(f"{name} must hold {needed}, as x does; got {given}")
-    shifted = array - origin
-    return np.asarray(shifted if given == "numbers" else shifted / np.timedelta64(1, "D"), float)
+    if given == "numbers":
+        return np.asarray(array - origin, float)
+    # Whole days go apart, as 64 bits of nanoseconds hold a span of only 292 years.
+    unit, day = f"{array.dtype.kind}8[D]", np.timedelta64(1, "D")
+    start: Any = np.asarray(origin)
+    days, start_day = array.astype(unit), start.astype(unit)
+    return np.asarray((days - start_day) / day + ((array - days) - (start - start_day)) / day)

@@ -63,15 +63,20 @@ class PSpline(Smoother):
 
 
 def _default_segments(u: Floats, span: float) -> int:
-    """One segment per gap, or more if a typical point would share its segment with three others."""
+    """About one segment per gap; more if a typical point would share its own with three others."""
+    # Counting in median gaps keeps the knots on a grid that has holes. Knots that drift against
+    # the points make a lightly penalised fit swing between them.
+    gaps = len(u) - 1
+    on_grid = min(round(span / np.partition(u[1:] - u[:-1], gaps // 2)[gaps // 2]), 2 * gaps)
     run = min(16, len(u) // 2)
     reaches = u[run:] - u[:-run]
     gap = np.partition(reaches, len(reaches) // 2)[len(reaches) // 2] / run
-    segments = max(len(u) - 1, min(round(span / (4 * gap)), _MAX_EXTRA_SEGMENTS))
+    segments = max(gaps, on_grid, min(round(span / (4 * gap)), _MAX_EXTRA_SEGMENTS))
     if span / segments > gap * max(16, len(u) ** 0.5):
         raise ValueError(
-            f"x is too uneven for equally spaced knots: a typical gap is {gap / span:.0e} of its "
-            "range. Remove outlying x, round or transform x, set segments, or use SmoothingSpline"
+            f"x is too uneven for equally spaced knots: a typical gap is {gap / span:.0e} of the "
+            "domain. Remove outlying x, round or transform x, narrow the domain, set segments, "
+            "or use SmoothingSpline"
         )
     return int(segments)
 

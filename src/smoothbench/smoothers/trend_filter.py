@@ -22,6 +22,7 @@ from smoothbench.smoothers.base import (
 from smoothbench.smoothers.design import Sample
 
 _LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer to keep to it
+_EXACT = 1e-8  # residuals this small, beside half the range of y, end the default path
 _WARM_RATIO = 4.0  # a longer jump in lam is quicker in steps
 
 
@@ -189,11 +190,20 @@ class TrendProblem(Problem):
                     raise
                 break
             if solution.df > cap:
-                break
+                return solutions + self._up_to(cap, solutions[-1], solution)
             solutions.append(solution)
-            if solution.df >= most and step >= PATH_LENGTH - 1:
+            exact = np.abs(self.sample.y - solution.fitted).max() < _EXACT
+            if exact or (solution.df >= most and step >= PATH_LENGTH - 1):
                 break
         return solutions
+
+    def _up_to(self, cap: float, below: Solution, above: Solution) -> list[Solution]:
+        """A last solution close under the cap, which the splines' searches reach exactly."""
+        last = below
+        for _ in range(3):
+            middle = self._descent.at(np.sqrt(last.lam * above.lam), last)
+            last, above = (middle, above) if middle.df <= cap else (last, middle)
+        return [last] if last.df > below.df else []
 
     def _gcv(self, solutions: list[Solution]) -> Floats:
         sample = self.sample

@@ -14,6 +14,7 @@ from smoothbench.smoothers.design import Design, Sample
 from smoothbench.smoothers.ensemble import noise
 from smoothbench.smoothers.ensemble.blend import blend
 from smoothbench.smoothers.ensemble.local_penalty import local_penalty_fits
+from smoothbench.smoothers.ensemble.outliers import find_outliers
 from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
 from smoothbench.smoothers.smoothing_spline import KnotBasis
 from smoothbench.smoothers.spline import SplineCurve, SplineProblem
@@ -40,7 +41,7 @@ def smooth(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
     precisions = w / noise.first_variance(u, sample)
     pilot = partition_posterior(u, y, precisions, amplitude, np.full(TERMS, len(y) ** -0.5 / TERMS))
 
-    trust = noise.trust(y, pilot.mean, precisions)
+    trust, skewed = find_outliers(u, sample, pilot.mean, precisions)
     variance = noise.residual_variance(sample, pilot.mean, pilot.variance * precisions, trust)
     precisions = trust * w / variance
     # The pilot tells which degrees this signal uses, and how long its pieces are.
@@ -55,6 +56,11 @@ def smooth(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
     fits, variances = np.concatenate(members, axis=2)
     del members  # at a million points, they are a quarter of the memory
     fitted, spread, leverage = blend(y, precisions, fits, variances, prior)
+    if skewed:  # discounting one tail moved the fit off the mean; move it back
+        scaled = (y - fitted) / np.sqrt(variance)
+        shift = w @ scaled / w.sum()
+        fitted = fitted + shift * np.sqrt(variance)
+        spread = spread + variance * np.sum((w * (scaled - shift)) ** 2) / w.sum() ** 2
 
     se, sigma = np.sqrt(spread), float(np.sqrt(variance.mean()))
     curve = _Interpolant(sample, fitted, se)

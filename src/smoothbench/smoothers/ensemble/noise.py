@@ -1,8 +1,8 @@
-"""The noise: its variance along x, and its outliers. Variances are those of a row of weight 1."""
+"""The variance of the noise along x, for a row of weight 1."""
 
 import numpy as np
-from scipy.ndimage import median_filter, rank_filter
-from scipy.special import digamma, ndtri, polygamma
+from scipy.ndimage import median_filter
+from scipy.special import digamma, polygamma
 
 from smoothbench.fit import Floats
 from smoothbench.smoothers.design import Sample
@@ -25,27 +25,6 @@ def first_variance(x: Floats, sample: Sample) -> Floats:
 def residual_variance(sample: Sample, fitted: Floats, leverage: Floats, trust: Floats) -> Floats:
     squares = trust * sample.weights * (sample.y - fitted) ** 2
     return _variance_curve(sample, squares, np.maximum(1 - leverage, 0.01))
-
-
-def trust(y: Floats, fitted: Floats, precisions: Floats) -> Floats:
-    """A factor for each precision: 1, unless the noise has outliers and this point is one.
-
-    One point far from level neighbours may be an outlier or a very narrow peak. Such points count
-    as outliers only if they are found on both sides of the curve, and at a like distance.
-    """
-    low, level, high = (rank_filter(fitted, rank, 7, mode="mirror") for rank in (1, 3, 5))
-    distance, spread = np.abs(y - level), np.minimum(high - level, level - low)
-    z = (y - level) * np.sqrt(precisions)
-    lone = np.sort(z * (distance > 4 * spread + (high - low) / 2))
-    n, few = len(y), 3 + len(y) // 200
-    # Either one far point on each side, or a few that are far for the width of the bulk.
-    bulk = np.median((y - fitted) ** 2 * precisions) ** 0.5 / _CHI2_MEDIAN**0.5
-    farthest = min(lone[-1], -lone[0])
-    tails = min(lone[-few:].mean(), -lone[:few].mean()) / max(bulk, 0.6)
-    if farthest < np.sqrt(2 * np.log(n)) + 0.8 and tails < 0.8 - ndtri(0.4 * few / n):
-        return np.ones(n)
-    suspect = (distance > 3 * spread) & (np.abs(z) < 2 * farthest**2)
-    return np.asarray(1 / (1 + (suspect * z / 3) ** 4))
 
 
 def _differences(x: Floats, y: Floats, weights: Floats) -> Floats:
