@@ -19,7 +19,7 @@ lint: .venv/.extra-lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: .venv/.extra-bench
+bench: .venv/.extra-competitors .venv/.extra-bench
 	$(BIN)/python benchmarks/peers.py $(ARGS)
 
 # One list of versions that holds for every supported Python.
