@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from smoothbench.fit import Fit, Floats, SolverDisagreement
-from smoothbench.smoothers.base import Criterion, Smoother
+from smoothbench.smoothers.base import Criterion, Smoother, Tuning, check_request
 
 # The root mean square gap between two solvers, as a share of the residual sd. At this size it
 # moves an MSE of 0.01 sigma^2 by 2% at the very most. Even designs agree a thousand times closer.
@@ -28,6 +28,11 @@ class Prepared:
     df: float | None = None
     criterion: Criterion = "gcv"
     outside: Solve | None = None
+
+    def __post_init__(self) -> None:
+        """A bad option is refused here, before the study starts, and not once for every fit."""
+        check_request(self.lam, self.df)
+        Tuning(self.criterion, folds=10)
 
     def fit(self, y: Floats) -> Fit:
         ours = self.model.fit(y, self.lam, self.df, criterion=self.criterion)

@@ -4,7 +4,9 @@ The paper says that the weights come from local ranges of the data. We have not 
 `range_weights` is ours, and is the one place to change if you have the paper.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import islice, starmap
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,23 +89,34 @@ class AdaptivePSpline(PSpline):
         def weigh(window: int, power: float, part: Sample) -> Floats:
             return range_weights(ranges(part, window), power)
 
-        windows = [self.window] if self.window else default_windows(len(sample.y))
-        powers = POWERS if self.power is None else [self.power]
-        candidates = [(w, p) for w in windows for p in powers if p > 0 or w == windows[0]]
-        best, best_score = None, np.inf
-        for window, power in candidates:
+        def pose(window: int, power: float) -> SplineProblem:
             weights = partial(weigh, window, power)
             problem = SplineProblem("AdaptivePSpline", basis, sample, tuning, weights)
             problem.settings = {"window": window, "power": power}
-            if len(candidates) == 1:
-                best = problem
-            elif problem.search.lower_bound() < best_score:
-                score = problem.search.minimum()[1]
-                if score < best_score - 1e-9:  # a tie goes to the earlier, simpler candidate
-                    best, best_score = problem, score
-        if best is None:
-            raise ArithmeticError("no window and power gave a finite score")
+            return problem
+
+        windows = [self.window] if self.window else default_windows(len(sample.y))
+        powers = POWERS if self.power is None else [self.power]
+        candidates = [(w, p) for w in windows for p in powers if p > 0 or w == windows[0]]
+        problems = starmap(pose, candidates)
+        best = next(problems) if len(candidates) == 1 else _least_score(problems)
         count = len(basis.gaps) + self.degree - self.order
         best.settings["weights"] = best.chain.penalty_weights[:count].copy()
         best.settings["weight_x"] = sample.design.axis.x(positions[:count])
         return best
+
+
+def _least_score(problems: Iterator[SplineProblem]) -> SplineProblem:
+    """Refines the most promising first, so that few need it; in lots, to bound the memory."""
+    best, least = None, np.inf
+    while lot := list(islice(problems, 9)):
+        lot.sort(key=lambda problem: round(problem.search.lower_bound(), 9))
+        while lot:
+            problem = lot.pop(0)
+            if problem.search.lower_bound() < least:
+                score = problem.search.minimum()[1]
+                if score < least - 1e-9:  # a tie goes to the earlier, simpler candidate
+                    best, least = problem, score
+    if best is None:
+        raise ArithmeticError("no window and power gave a finite score")
+    return best

@@ -36,6 +36,14 @@ class Tuning:
         inputs.whole_number("folds", self.folds, 2, inputs.MAX_POINTS)
 
 
+def check_request(lam: float | None, df: float | None) -> None:
+    if lam is not None and df is not None:
+        raise ValueError("give lam or df, not both")
+    for name, value in ("lam", lam), ("df", df):
+        if value is not None:
+            inputs.non_negative(name, value)
+
+
 class Problem(ABC):
     """One smoother applied to one y. Its lam are in the kernels' units: the user's / `lam_unit`."""
 
@@ -75,14 +83,11 @@ class Smoother(ABC):
 
         Rows where y is NaN carry no weight, and get a fitted value.
         """
-        if lam is not None and df is not None:
-            raise ValueError("give lam or df, not both")
+        check_request(lam, df)
         if lam is not None:
-            return self.path(
-                y, [inputs.non_negative("lam", lam)], criterion=criterion, folds=folds
-            )[0]
+            return self.path(y, [lam], criterion=criterion, folds=folds)[0]
         problem = self._problem(y, Tuning(criterion, folds))
-        return problem.tuned() if df is None else problem.with_df(inputs.non_negative("df", df))
+        return problem.tuned() if df is None else problem.with_df(df)
 
     def path(
         self,

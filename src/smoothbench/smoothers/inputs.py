@@ -53,11 +53,9 @@ def coordinates(name: str, values: ArrayLike) -> NDArray[Any]:
     """Floats, or integers and times as they are: floats would round away their last digits."""
     array = np.asarray(values)
     if array.dtype == object and array.size:
-        array = np.vectorize(lambda value: getattr(value, "start_time", value), "O")(
-            array
-        )  # periods
-        if all(isinstance(value, date) for value in array.flat):
-            return np.array([_utc(value) for value in array.flat], "M8[us]").reshape(array.shape)
+        starts = [getattr(value, "start_time", value) for value in array.flat]  # of pandas' periods
+        if all(isinstance(value, date) for value in starts):
+            return np.array([_utc(value) for value in starts], "M8[us]").reshape(array.shape)
         if all(isinstance(value, timedelta) for value in array.flat):
             return array.astype("m8[us]")
     if array.dtype.kind in "Mm":

@@ -106,11 +106,10 @@ class EvenBasis(Basis):
         self.penalty = Rows(forms, np.append(np.arange(segments), len(forms)))
         self.penalty_weights = np.ones(len(forms))
 
-        # Scaled by points per segment; 4^order and (pi / segments)^(2 order) bound the spectrum.
-        density, modes = len(u) / segments, segments + degree
-        low = 0.1 * density / 4**order * max(1.0, 1 / density) ** (2 * order)
-        high = 60 * density * (modes / (np.pi * (order + 1) / 2)) ** (2 * order)
-        self.log_lam_guess = np.log(low), np.log(max(high, 100 * low))
+        # The penalty's largest eigenvalue is 4^order. Extra segments make each difference smaller.
+        density = len(u) / segments
+        scale = density * max(1.0, 1 / density) ** (2 * order)
+        self.rough_log_lam = np.log(0.2 * scale / 4**order)
 
     @property
     def difference_positions(self) -> Floats:

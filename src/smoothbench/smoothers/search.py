@@ -15,7 +15,7 @@ from smoothbench.smoothers.chain import WIDTH
 
 _BATCH = WIDTH // 2  # evaluations that cost as much as one
 _STEP = 2.4  # of the scan; a component of the fit takes about 4 in t to switch from on to off
-DEPTH = 37.0  # this far below the guess in t, the penalty is lost in the rounding of the data
+DEPTH = 37.0  # this far below the start in t, the penalty is lost in the rounding of the data
 _NEARLY_NULL = 0.02  # df above the null space's at which the range ends
 _CEILING = np.log(MAX_LAM)
 
@@ -26,37 +26,37 @@ _INTERPOLATE = np.linalg.solve(
 )
 
 
-class Search:
-    """`measure(t)` gives df and the score to minimise. `guess` is widened until it holds the range.
+Measure = Callable[[Floats], tuple[Floats, Floats, Floats]]
 
-    The range runs from df = `cap` (or the most df there are) down to nearly `null_df`.
+
+class Search:
+    """Minimises over the range from df = `cap` (or the most df there are) to nearly `null_df`.
+
+    `measure(t)` gives df, the score, and a bound under the score at all larger t. The scan starts
+    from `start`, a guess at the rough end, and ends early once that bound rules out the rest.
     """
 
-    def __init__(
-        self,
-        measure: Callable[[Floats], tuple[Floats, Floats]],
-        guess: tuple[float, float],
-        null_df: int,
-        cap: float,
-    ) -> None:
+    def __init__(self, measure: Measure, start: float, null_df: int, cap: float) -> None:
         self._measure, self._null_df = measure, null_df
-        self._floor = guess[0] - DEPTH + _BATCH * _STEP
+        self._floor = start - DEPTH + _BATCH * _STEP
         self._cap = max(cap * (1 - 1e-6), null_df + 2 * _NEARLY_NULL)
-        count = _BATCH * max(1, int(np.ceil((guess[1] - guess[0] + _STEP) / _STEP / _BATCH)))
-        self._step = max((guess[1] - guess[0]) / (count - 1), _STEP / 2)
-        scan = self._evaluate(guess[0] + self._step * np.arange(count))
-        while scan[1, -1] > null_df + _NEARLY_NULL and scan[0, -1] < _CEILING:
+        scan = self._evaluate(start + _STEP * np.arange(_BATCH))
+        while self._short_of_null(scan) and not scan[3, -1] > self._allowed(scan).min():
             scan = self._widen(scan, upwards=True)
         while (
             scan[1, 0] < self._cap and scan[1, 0] - scan[1, 1] > 0.01 and scan[0, 0] > self._floor
         ):
             scan = self._widen(scan, upwards=False)
-        last = max(2, int(np.argmax(scan[1] <= null_df + _NEARLY_NULL)))
-        self._scan = scan[:, : last + 1]  # rows: t, df, score
-        self._best = int(np.argmin(np.where(self._scan[1] <= self._cap, self._scan[2], np.inf)))
+        self._scan = self._trim(scan)  # rows: t, df, score, bound
+        scores = self._allowed(self._scan)
+        self._best, edge = int(scores.argmin()), int(np.isfinite(scores).argmax())
+        # The score may fall below the scan's best only between its first allowed point and the cap.
+        self._rival = edge if 0 < edge < self._best and scan[2, edge - 1] < scores.min() else None
 
     def lower_bound(self) -> float:
         """What `minimum` could reach: a parabola through the scan's best points, and a margin."""
+        if self._rival:
+            return -np.inf
         around = self._scan[2, max(self._best - 1, 0) : self._best + 2].tolist()
         if len(around) < 3 or around[0] < around[1]:  # at an end of the range
             return float(2 * min(around) - max(around))
@@ -66,7 +66,11 @@ class Search:
 
     def minimum(self) -> tuple[float, float]:
         """(lam, score) at the best point of the range."""
-        left, right = max(self._best - 1, 0), min(self._best + 1, self._scan.shape[1] - 1)
+        places = [self._best, self._rival] if self._rival else [self._best]
+        return min(map(self._minimum_near, places), key=lambda found: found[1])
+
+    def _minimum_near(self, place: int) -> tuple[float, float]:
+        left, right = max(place - 1, 0), min(place + 1, self._scan.shape[1] - 1)
         t, df, score = self._zoom(self._scan[:, left], self._scan[:, right])
         allowed = df <= self._cap
         best = int(np.argmin(np.where(allowed, score, np.inf)))
@@ -89,22 +93,34 @@ class Search:
 
     def grid(self) -> Floats:
         """Equal steps in log lam across the range, from the smoothest fit to the roughest."""
-        t, df, _ = self._scan
+        scan = self._scan
+        while self._short_of_null(scan):
+            scan = self._widen(scan, upwards=True)
+        t, df = self._trim(scan)[:2]
         if df[0] > self._cap:
             roughest = self.lam_at(self._cap)
         else:  # leave out the stretch where df has stopped growing
             roughest = min(np.exp(t[np.flatnonzero(df >= df[0] - 0.02)[-1]]), self.minimum()[0])
         return np.geomspace(np.exp(t[-1]), roughest, PATH_LENGTH)
 
+    def _short_of_null(self, scan: Floats) -> bool:
+        return bool(scan[1, -1] > self._null_df + _NEARLY_NULL and scan[0, -1] < _CEILING)
+
+    def _trim(self, scan: Floats) -> Floats:
+        return scan[:, : max(3, 1 + np.count_nonzero(scan[1] > self._null_df + _NEARLY_NULL))]
+
+    def _allowed(self, scan: Floats) -> Floats:
+        return np.where(scan[1] <= self._cap, scan[2], np.inf)
+
     def _evaluate(self, t: Floats) -> Floats:
         return np.array([t, *self._measure(t)])
 
     def _widen(self, scan: Floats, upwards: bool) -> Floats:
-        steps = self._step * np.arange(1, _BATCH + 1)
+        steps = _STEP * np.arange(1, _BATCH + 1)
         if upwards:
-            return np.hstack([scan, self._evaluate(scan[0, -1] + steps)])
-        return np.hstack([self._evaluate(scan[0, 0] - steps[::-1]), scan])
+            return np.concatenate([scan, self._evaluate(scan[0, -1] + steps)], axis=1)
+        return np.concatenate([self._evaluate(scan[0, 0] - steps[::-1]), scan], axis=1)
 
     def _zoom(self, left: Floats, right: Floats) -> Floats:
         inner = self._evaluate(left[0] + (right[0] - left[0]) * _NODES[1:-1])
-        return np.concatenate([left[:, None], inner, right[:, None]], axis=1) @ _INTERPOLATE
+        return np.concatenate([left[:, None], inner, right[:, None]], axis=1)[:3] @ _INTERPOLATE

@@ -61,8 +61,8 @@ class KnotBasis(Basis):
         self.penalty_weights = np.repeat(lengths[2:], 2)
 
         self.lam_unit = design.axis.spacing**3
-        small_gap = np.partition(lengths[2:], steps // 2)[steps // 2]
-        self.log_lam_guess = np.log(0.005 * small_gap**3), np.log(0.15 * len(u) ** 4)
+        median_gap = np.partition(lengths[2:], steps // 2)[steps // 2]
+        self.rough_log_lam = np.log(0.01 * median_gap**3)
 
     def inside(self, u: Floats, derivative: int) -> tuple[Ints, Floats]:
         segments = np.minimum(np.searchsorted(self.knots, u, "right"), len(self.gaps)) - 1

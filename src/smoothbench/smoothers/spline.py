@@ -27,7 +27,7 @@ class Basis(ABC):
     penalty_weights: Floats
     order: int  # the dimension of the polynomials that the penalty leaves free
     lam_unit: float
-    log_lam_guess: tuple[float, float]
+    rough_log_lam: float  # about where a fit has three quarters of the df that it can have
 
     @abstractmethod
     def inside(self, u: Floats, derivative: int) -> tuple[Ints, Floats]:
@@ -96,7 +96,7 @@ class SplineProblem(Problem):
 
     def fits(self, lams: Floats) -> list[Fit]:
         fits = []
-        lams = np.maximum(lams, np.exp(self.basis.log_lam_guess[0] - DEPTH))
+        lams = np.maximum(lams, np.exp(self.basis.rough_log_lam - DEPTH))
         solved = self.chain.solve(lams, self.basis.data)
         for lam, fitted, variance in zip(lams.tolist(), *solved, strict=True):
             self.sample.check(fitted)
@@ -112,36 +112,37 @@ class SplineProblem(Problem):
 
     @cached_property
     def search(self) -> Search:
-        low, high = self.basis.log_lam_guess
-        if self._weigh:
-            high += np.log(np.mean(1 / self.chain.penalty_weights))
         score = partial(_gcv if self.tuning.criterion == "gcv" else _reml, self.chain, self.sample)
         if self.tuning.criterion == "cv":
             # Each fold weighs its own penalty: weights from held-out y would flatter the fit.
             chain_of = partial(self.basis.chain, weigh=self._weigh)
             score = partial(_cv, self.chain, self.sample, self.tuning.folds, chain_of)
-        return Search(score, (low, high), self.basis.order, DF_CAP * self.sample.observations)
+        cap = DF_CAP * self.sample.observations
+        return Search(score, self.basis.rough_log_lam, self.basis.order, cap)
 
 
-def _gcv(chain: Chain, sample: Sample, log_lams: Floats) -> tuple[Floats, Floats]:
+def _gcv(chain: Chain, sample: Sample, log_lams: Floats) -> tuple[Floats, Floats, Floats]:
     measures = chain.measure(np.exp(log_lams))
-    return measures.df, log_gcv(sample, measures.rss, measures.df)
+    # The rss only grows with lam, and df never falls below the order.
+    dfs = np.array([measures.df, np.full(len(log_lams), chain.order)])
+    score, bound = log_gcv(sample, measures.rss, dfs)
+    return measures.df, score, bound
 
 
-def _reml(chain: Chain, sample: Sample, log_lams: Floats) -> tuple[Floats, Floats]:
+def _reml(chain: Chain, sample: Sample, log_lams: Floats) -> tuple[Floats, Floats, Floats]:
     """-2 log restricted likelihood with sigma profiled out, up to a constant of the basis."""
     measures = chain.measure(np.exp(log_lams))
     misfit = (sample.observations - chain.order) * np.log(sample.total_rss(measures.objective))
     prior = (chain.size - chain.order) * log_lams + np.log(chain.penalty_weights).sum()
-    return measures.df, misfit + measures.log_det - prior
+    return measures.df, misfit + measures.log_det - prior, np.full(len(log_lams), -np.inf)
 
 
 def _cv(
     chain: Chain, sample: Sample, folds: int, chain_of: Callable[[Sample], Chain], log_lams: Floats
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
     lams, errors = np.exp(log_lams), np.zeros(len(log_lams))
     for training, held in sample.folds(folds):
         rows = Rows(chain.data.entries[held], np.searchsorted(held, chain.data.starts))
         predicted = chain_of(training).solve(lams, rows)[0]
         errors += (sample.y[held] - predicted) ** 2 @ sample.weights[held]
-    return chain.measure(lams).df, np.log(sample.total_rss(errors))
+    return chain.measure(lams).df, np.log(sample.total_rss(errors)), np.full(len(lams), -np.inf)

@@ -35,13 +35,12 @@ def local_penalty_fits(x: Floats, y: Floats, precisions: Floats, order: int) -> 
     lengths = gaps[:, -1].copy()
     chain = Chain(gaps, values, precisions, y, differences, lengths, order)
 
-    def risk(log_lams: Floats) -> tuple[Floats, Floats]:
+    def risk(log_lams: Floats) -> tuple[Floats, Floats, Floats]:
         measures = chain.measure(np.exp(log_lams))
-        return measures.df, measures.rss + _DF_PRICE * measures.df
+        return measures.df, measures.rss + _DF_PRICE * measures.df, measures.rss
 
     low = np.log(0.1 / 4**order) + (2 * order - 1) * np.log(np.median(lengths))
-    guess = low, 2 * order * np.log(max(n / order, 4))
-    lams = np.full((n, _WIDTH), Search(risk, guess, order, 0.9 * n).minimum()[0])
+    lams = np.full((n, _WIDTH), Search(risk, low, order, 0.9 * n).minimum()[0])
     room, out = chain.room(_WIDTH), np.empty((2, n, _WIDTH))
     for _ in range(_ROUNDS):
         chain.solve_lanes(lams, differences, room, *out)
