@@ -53,6 +53,7 @@ def test_spellings_of_one_table_agree(save, text):
         ("31 JAN 2024", "February 1, 2024"),
         ("31-Jan-24", "01-Feb-24"),
         ("20240131", "20240201"),
+        ("202401310000", "202402010000"),
         ("2024-01-31T01:00+01:00", "2024-01-31T19:00:00-05:00"),
         ("2024-01-31 00:00:00 UTC", "2024-02-01 00:00:00 UTC"),
     ],
@@ -117,3 +118,14 @@ def test_any_float_is_read_exactly(tmp_path_factory, values, separator, mark):
     rows = [f"1{separator}{value!r}".replace(".", mark) for value in values]
     path.write_text("\n".join([f"x{separator}y", *rows]))
     assert read_xy(path, "x", "y")[1].tolist() == values
+
+
+@pytest.mark.parametrize("cells", [("12.2023", "01.2024"), ("2023.12", "2024.01")])
+def test_months_with_a_dot_are_not_decimals(save, cells):
+    x, _ = read_xy(save(dated(cells)), "x", "y")
+    np.testing.assert_array_equal(x, np.array(["2023-12", "2024-01"], "datetime64[M]"))
+
+
+def test_a_decimal_comma_in_one_column_settles_the_others(save):
+    _, y = read_xy(save("x\ty\n0,1\t987\n0,2\t1.004\n"), "x", "y")
+    assert y.tolist() == [987, 1004]

@@ -29,13 +29,9 @@ class Dataset(NamedTuple):
                 y = ecg().astype(float)
                 x = np.arange(len(y), dtype=float)
             else:
-                from smoothbench.tabular.read import read_columns
+                from smoothbench.tabular.read import read_xy
 
-                read = read_columns(
-                    root / self.file, self.x, self.y, None, self.decimal, self.date_format
-                )
-                complete = ~(np.isnan(read.x) | np.isnan(read.y))
-                x, y = read.x[complete], read.y[complete]
+                x, y = read_xy(root / self.file, self.x, self.y, self.decimal, self.date_format)
             return Observed.of(x, y, self.folds, int(digest(self.seed), 16))
         except (OSError, ValueError) as error:
             # The reader names its options as the command line spells them.

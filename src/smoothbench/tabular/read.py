@@ -1,5 +1,6 @@
 """The x, y and weight columns of a CSV or TSV file, as arrays."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +13,17 @@ from smoothbench.fit import Floats
 from smoothbench.tabular.decimals import MISSING, BadCell, is_number, parse_numbers
 from smoothbench.tabular.table import Table
 
-# As numbers, 20240131 and 20240201 would lie 70 days apart.
-_DIGITS_ONLY_DATES = {
-    "%Y%m%d": re.compile(r"(1[89]|2[01])\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"),
-    "%Y%m": re.compile(r"(1[89]|2[01])\d\d(0[1-9]|1[0-2])"),
+# Dates that also pass for numbers. As such, 20240131 and 20240201 would lie 70 days apart.
+_FIELDS = {
+    "%Y": r"(1[89]|2[01])\d\d",
+    "%m": r"(0[1-9]|1[0-2])",
+    "%d": r"(0[1-9]|[12]\d|3[01])",
+    "%H": r"([01]\d|2[0-3])",
+    "%M": r"[0-5]\d",
+    "%S": r"[0-5]\d",
+    ".": r"\.",
 }
+_NUMERIC_DATES = "%Y%m%d", "%Y%m", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%m.%Y", "%Y.%m"
 
 
 @dataclass
@@ -30,9 +37,11 @@ class Columns:
     decimal: str
 
 
-def read_xy(path: str | Path, x: str, y: str) -> tuple[NDArray[Any], Floats]:
+def read_xy(
+    path: Path, x: str, y: str, decimal: str | None = None, date_format: str | None = None
+) -> tuple[NDArray[Any], Floats]:
     """Columns x (floats or datetime64) and y, in file order, without rows that lack either."""
-    data = read_columns(Path(path), x, y)
+    data = read_columns(path, x, y, None, decimal, date_format)
     complete = ~(np.isnan(data.x) | np.isnan(data.y))
     return data.x[complete], data.y[complete]
 
@@ -49,30 +58,37 @@ def read_columns(
     names = [x, y] if weights is None else [x, y, weights]
     table = Table(path, names)
     arrays: list[NDArray[Any]] = []
-    marks = set()
-    for name, cells in zip(names, table.columns(names), strict=True):
+    marks: dict[int, str] = {}
+    columns = table.columns(names)
+    for name, cells in zip(names, columns, strict=True):
         first = next((cell for cell in cells if cell not in MISSING), None)
         if first is None:
             raise ValueError(f"{path}: column {name!r} has no values")
         try:
-            layout = None if arrays else date_format or _digits_only_layout(cells)
+            layout = None if arrays else date_format or _numeric_date_layout(cells, decimal)
             if not arrays and (layout or not is_number(first)):
                 from smoothbench.tabular.dates import parse_dates  # Only dates pay for pandas.
 
                 arrays.append(parse_dates(cells, layout))
             else:
-                values, mark = parse_numbers(cells, table.separator, decimal)
+                values, marks[len(arrays)] = parse_numbers(cells, table.separator, decimal)
                 arrays.append(values)
-                marks.add(mark)
         except BadCell as bad:
             where = f"{path}, line {table.line_of(bad.row)}, column {name!r}"
             raise ValueError(f"{where}: {cells[bad.row][:60]!r} {bad}") from None
+    mark = "," if "," in marks.values() else "."
+    for place in (place for place, own in marks.items() if own != mark):
+        # Another column has decimal commas, so 1.004 is a thousand and four if all here can be.
+        with contextlib.suppress(BadCell):
+            arrays[place] = parse_numbers(columns[place], table.separator, mark)[0]
     weight_values = None if weights is None else arrays[2]
-    return Columns(table, arrays[0], arrays[1], weight_values, "," if "," in marks else ".")
+    return Columns(table, arrays[0], arrays[1], weight_values, mark)
 
 
-def _digits_only_layout(cells: list[str]) -> str | None:
-    for layout, pattern in _DIGITS_ONLY_DATES.items():
-        if all(cell in MISSING or pattern.fullmatch(cell) for cell in cells):
+def _numeric_date_layout(cells: list[str], decimal: str | None) -> str | None:
+    for layout in _NUMERIC_DATES:
+        pattern = re.compile(re.sub(r"%.|\.", lambda field: _FIELDS[field[0]], layout))
+        fits = all(cell in MISSING or pattern.fullmatch(cell) for cell in cells)
+        if fits and not (decimal and decimal in layout):
             return layout
     return None

@@ -23,6 +23,8 @@ class Table:
             raise ValueError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB")
         self.path = path
         self._content = path.read_bytes()
+        if self._content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise ValueError(f"{path} is in UTF-16; save it as 'CSV UTF-8'")
         # Excel marks its UTF-8 files, and misreads the accents in one that has lost the mark.
         self.encoding = "utf-8-sig" if self._content.startswith(codecs.BOM_UTF8) else "utf-8"
         self.separator, self._header_line, self.header = self._find_header(names)
@@ -39,7 +41,8 @@ class Table:
                     if "".join(cells[width:]).strip():
                         raise ValueError(
                             f"{self.path}, line {line}: {len(cells)} cells under a header of "
-                            f"{width}; put quotes around a value that holds {self.separator!r}"
+                            f"{width}; put quotes around a value that holds {self.separator!r}, "
+                            "or name the first column (in R, write with row.names = FALSE)"
                         )
                     cells = (cells + [""] * width)[:width]
                 if "".join(cells).strip():
