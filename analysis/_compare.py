@@ -13,6 +13,7 @@ from smoothbench.reporting.paired import ALPHA, compare, holm
 from smoothbench.reporting.study import spread
 
 BASES = {"mse": "Tuned λ", "mse_oracle": "Best λ"}
+NO_PATH = "Against a competitor that has no path, the best λ comparison is that of the tuned fits."
 VERDICTS = ["supported", "undecided", "contradicted"]
 
 
@@ -44,7 +45,10 @@ class Draws:
         for s, (scenario, test) in enumerate(self.testable.items()):
             for method in others:
                 pair = [self.methods.index(name) for name in (method, base)]
-                a, b = self.values[measure][s, pair[::-1] if inverse else pair]
+                # A rival with no path must not drop out at the best λ, nor face an oracle.
+                has_none = np.isnan(self.values[measure][s, pair]).all(axis=1).tolist()
+                used = "mse" if has_none == [True, False] else measure
+                a, b = self.values[used][s, pair[::-1] if inverse else pair]
                 found = compare(a, b, test)
                 failed, skipped = (self.values[k][s, pair].any(0) for k in ("failed", "skipped"))
                 lost = {"failures": (failed & ~skipped).sum(), "not_applicable": skipped.sum()}
@@ -62,6 +66,12 @@ class Draws:
         absent = (data["pairs"] == 0) & ((data["ok"] > 0) | (data["failures"] == 0))
         cases = [absent, clear & (data["ratio"] < 1), clear]
         return data.assign(verdict=np.select(cases, ["", "supported", "contradicted"], "undecided"))
+
+
+def no_path_note(study: Study) -> list[str]:
+    fitted = study.summary[study.summary["ok"] > 0]
+    lacking = fitted["mse_oracle"].isna()
+    return [NO_PATH] if lacking.any() and not lacking.all() else []
 
 
 def overall(verdicts: pd.DataFrame) -> "pd.Series[str]":

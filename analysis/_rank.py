@@ -54,6 +54,7 @@ def standings(study: Study, field: Field, measure: str) -> pd.DataFrame:
         for k in (measure, "failed", "skipped")
     )
     complete = np.isnan(losses).sum(axis=(1, 2)) == 0
+    lacks_measure = (np.isnan(losses) & (failed + skipped == 0)).any(axis=(1, 2))
     bases = list(compress(field.methods, complete)) or field.methods
     base = study.reference if study.reference in bases else bases[0]
     test = all(compress(study.testable.values(), field.scenarios))
@@ -66,7 +67,7 @@ def standings(study: Study, field: Field, measure: str) -> pd.DataFrame:
         **{key: [getattr(r, key) for r in found] for key in ("ratio", "se", "low", "high")},
         "among_best": among_best(losses) & test,
         "ok": [r.pairs for r in found],
-        "failures": failed.sum(axis=(1, 2)).astype(int),
+        "failures": np.where(lacks_measure, 0, failed.sum(axis=(1, 2))).astype(int),
         "not_applicable": skipped.sum(axis=(1, 2)).astype(int),
     }
     data = pd.DataFrame(columns)

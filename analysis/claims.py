@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis._compare import BASES, Draws, overall, tally
+from analysis._compare import BASES, Draws, no_path_note, overall, tally
 from smoothbench.reporting import Bold, Study, Table
 from smoothbench.reporting.digits import EMPTY, brief, counted, span
 from smoothbench.reporting.study import COUNTS
@@ -50,7 +50,7 @@ def findings(study: Study) -> Iterator[str]:
                 f" Missing fits, or the lack of a standard error, left "
                 f"{counted(untested, 'comparison')} untested and so undecided."
             )
-        yield text
+        yield " ".join([text, *(no_path_note(study) if "λ" in opening else [])])
 
 
 def cell(suffix: str, row: Any) -> str:
@@ -76,6 +76,7 @@ def table(study: Study) -> Table | None:
             "competitors, as tuned and at the best λ separately.",
             "Every competitor and scenario of this study is judged, also those beyond the paper's.",
             "Bold: results against the claim.",
-            *study.reasons("mse_oracle", "mse_se"),
+            *no_path_note(study),
+            *study.reasons("mse_se"),
         ],
     )

@@ -32,6 +32,8 @@ def table(study: Study) -> Table | None:
             "Holm p: two-sided test that the ratio is 1, adjusted over the whole table.",
             f"Needed: replicates for an interval within {100 * precision:g}% of the ratio; "
             f"this study has {study.config.replicates:,}.",
+            *[f"Failures count the draws on which the method or {reference} failed."]
+            * bool(data["failures"].any()),
             *study.reasons("mse_se"),
         ],
         methods_down=True,

@@ -1,13 +1,14 @@
 """CPU time of one tuned fit, in milliseconds."""
 
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis._mse import columns, draw_means, with_errors
+from analysis._mse import columns, draw_means
 from smoothbench.reporting import Plot, Study, Table
-from smoothbench.reporting.digits import estimate
 
 TITLE = "CPU time"
 ORDER = 61
@@ -17,18 +18,34 @@ COUNTED = (
 )
 
 
+def times(study: Study) -> pd.DataFrame:
+    """Quartiles in milliseconds. A mean would carry the warm-up of each process's first fit."""
+    seconds = study.fits.groupby(["scenario", "method"])["cpu_seconds"]
+    shares = {"cpu_ms_low": 0.25, "cpu_ms": 0.5, "cpu_ms_high": 0.75}
+    return pd.DataFrame({k: 1000 * seconds.quantile(q) for k, q in shares.items()}).reset_index()
+
+
 def table(study: Study) -> Table:
-    cells = {"Time": lambda row: estimate(1000 * row.cpu_seconds, 1000 * row.cpu_seconds_se)}
-    return study.table(columns(study, "cpu_seconds"), cells, notes=[with_errors(study), COUNTED])
+    def cell(row: Any) -> str:
+        quartiles = row.cpu_ms, row.cpu_ms_low, row.cpu_ms_high
+        median, low, high = (
+            np.format_float_positional(v, 2, fractional=False, trim="-") for v in quartiles
+        )
+        return f"{median} [{low}, {high}]"
+
+    data = study.summary[["scenario", "method"]].merge(times(study))
+    return study.table(
+        data, {"Time": cell}, notes=["Medians, with quartiles in brackets.", COUNTED]
+    )
 
 
 def figure(study: Study) -> Iterator[Plot]:
     data = columns(study, "mse").assign(ok=study.summary["ok"])
-    data = data.assign(cpu_ms=1000 * study.summary["cpu_seconds"]).dropna(subset="mse")
+    data = data.merge(times(study)).dropna(subset="mse")
 
     def draw(ax: Axes, rows: pd.DataFrame) -> None:
         draw_means(study, ax, rows, "cpu_ms", linestyle="")
         ax.set_xlabel("CPU time (ms)")
 
-    caption = "MSE against the CPU time of one tuned fit. Bars are 95% Monte Carlo intervals."
+    caption = "MSE against the median CPU time of a tuned fit. Bars are 95% Monte Carlo intervals."
     return study.panels(data, draw, f"{caption} {COUNTED}", split=False)

@@ -10,5 +10,8 @@ ORDER = 21
 def table(study: Study) -> Table | None:
     if study.summary["mse_oracle"].isna().all():
         return None
-    note = "Only λ is picked with the truth; any other setting stays as the method chose it."
+    note = (
+        "Only λ is picked with the truth, among the tuned fit and those on the path with df at "
+        "most 0.75 n; any other setting stays as the method chose it."
+    )
     return mse_table(study, "mse_oracle", note)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis._compare import BASES, VERDICTS, Draws, overall
+from analysis._compare import BASES, VERDICTS, Draws, no_path_note, overall
 from analysis._mse import Units
 from smoothbench.reporting import Row, Study, Table
 from smoothbench.reporting.digits import EMPTY, MINUS, brief, counted, listed
@@ -105,6 +105,7 @@ def table(study: Study) -> Table | None:
         f"the same way. The claim is supported (+) if every competitor is beaten, contradicted "
         f"({MINUS}) if one is better, and otherwise undecided (?); paired tests at the 5% level, "
         "Holm-adjusted within each column.",
+        *no_path_note(study),
     ]
     result = study.table(
         data,
@@ -112,7 +113,7 @@ def table(study: Study) -> Table | None:
         | {name: partial(cell, suffix) for suffix, name in judged.items()},
         f"Sensitivity to our reconstruction: {study.names(tuned)} with its settings tuned "
         "(first column), and with them fixed.",
-        notes[: 1 + bool(judged)],
+        notes if judged else notes[:1],
         units.heading,
     )
     for suffix, name in judged.items():

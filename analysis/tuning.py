@@ -63,7 +63,7 @@ def table(study: Study) -> Table | None:
             "Ratio: the MSE at the tuned λ over that at the best. At end: fits whose choice "
             "is the first or last point of the path, where the range may have cut the "
             "search short.",
-            *study.reasons("mse_oracle", "at_path_end", "mse_se"),
+            *study.reasons("at_path_end", "mse_se"),
         ],
         heading=units.heading,
         methods_down=True,

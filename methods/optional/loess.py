@@ -10,8 +10,7 @@ import numpy as np
 from skmisc.loess import loess
 
 from methods.optional._gcv import gcv
-from smoothbench.fit import Fit, Floats, NotApplicable
-from smoothbench.smoothers.base import DF_CAP
+from smoothbench.fit import DF_CAP, Fit, Floats, NotApplicable
 
 _SPAN_RATIO = 1.2
 

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
+DF_CAP = 0.75  # of the observations: GCV has a false minimum near interpolation
+
 
 class NotApplicable(Exception):
     """Raised by a method that is not defined for these data. A study does not count a failure."""

@@ -29,11 +29,20 @@ def test_claims_report_wins_losses_ties_and_missing_fits(crowded, rendered):
     expected |= {"flaky": "undecided", "broken": "undecided", "picky": "contradicted"}
     assert claims.loc[GRID, "verdict"][list(expected)].to_dict() == expected
     assert claims.loc[(GAPPED, "picky"), "verdict"] == ""
-    # All the toys share one path, so none is better at its best; the bare method has no path.
-    assert claims.loc[GRID, "verdict_oracle"][["poor", "bare"]].tolist() == ["undecided", ""]
+    # All the toys share one path, so none is better at its best. The bare method has no path.
+    assert claims.loc[(GRID, "poor"), "verdict_oracle"] == "undecided"
+    bare = read(folder, "claims", "scenario", "method").loc[(GRID, "bare")]
+    assert (bare["verdict_oracle"], bare["ratio_oracle"]) == ("supported", bare["ratio"])
     report = (folder / "report.html").read_text()
     assert "supported in 0, undecided in 0 and contradicted in 4 of 4 scenarios" in report
     assert "It loses to Müller&#39;s λ in 4 scenarios" in report
+
+
+def test_an_analysis_that_edits_the_frames_changes_no_other(crowded, rendered):
+    vandal = "ORDER = 1\ndef table(study):\n    fits = study.fits\n    fits.loc[::2, 'mse'] = 9.0\n"
+    clean = rendered(crowded, ["comparisons"])
+    edited = rendered(crowded, ["comparisons"], {"vandal.py": vandal})
+    assert printed(edited, "comparisons").equals(printed(clean, "comparisons"))
 
 
 def test_survivors_are_counted_and_never_bold(crowded, rendered):

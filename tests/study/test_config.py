@@ -29,6 +29,7 @@ def load(root, text, **overrides):
         ("noise: [{name: ar1, options: {rho: 1}}]", "rho between -1 and 1"),
         ("noise: [student_t]\noptions: {student_t: {nu: 3}}", "no option 'nu'; it has df"),
         ("options: {trend_fliter: {degree: 1}}", "did you mean 'trend_filter'?"),
+        ("methods: [{name: t, plugin: pspline}]\noptions: {pspline: {order: 1}}", "write 't' for"),
         ("colours: {wavelett: red}", "did you mean 'wavelet'?"),
         ("reference: psplines", "did you mean 'pspline'?"),
         ("reference: no_such_thing", "unknown name under reference"),
@@ -52,6 +53,11 @@ def test_a_fault_is_one_line_that_names_it(root, text, expected):
     with pytest.raises(StudyError, match=expected) as error:
         load(root, text)
     assert "\n" not in str(error.value)
+
+
+def test_a_typed_reference_must_be_in_the_study(root):
+    with pytest.raises(StudyError, match="unknown method under reference: 'smoothing_spline'"):
+        load(root, "methods: [pspline]", reference="smoothing_spline")
 
 
 def test_another_file_inherits_presentation_only(root):

@@ -150,3 +150,11 @@ def test_batches_tile_the_replicates_and_once_finished_suffice(finished, count, 
     assert [i for span in spans for i in range(span.start, span.stop)] == list(range(1, count + 1))
     files += [store.batch_file(Path(), span, None) for span in spans]
     assert all(span.file for span in store.cover(files, count, 1, size))
+
+
+def test_the_best_on_a_path_obeys_the_cap_on_df():
+    def path(x, y):
+        return [projection(y, 2), Fit(np.sin(4 * np.pi * x), df=0.8 * N)]
+
+    _, row, _ = summarise(replicates=3, fit=lambda x, y: projection(y, 2), path=path)
+    assert row["mse_oracle"] == row["mse"] > 0.1

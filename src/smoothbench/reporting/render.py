@@ -78,6 +78,8 @@ def render(study_root: Path, results_folder: Path) -> None:
                 except Exception as error:
                     reason = plugins.describe(error, study_root)
                     raise StudyError(f"analysis/{name}.py failed: {reason}") from error
+            for part in study, *study.exhibits.values():
+                part.undo_edits()
     finally:
         gc.unfreeze()
     _write_documents(study, study_root / "analysis" / "templates", analyses)

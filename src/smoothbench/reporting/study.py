@@ -73,7 +73,7 @@ class Study(Results):
         """A column of fits.csv as an array by scenario, method and replicate."""
         if measure not in self._values:
             self._values[measure] = spread(self.fits, measure, self.keys, self.methods)
-        return self._values[measure]
+        return self._values[measure].copy()
 
     def look(self, method: str) -> Look:
         """A method's colour, dashes and marker. An exhibit's variant looks like its plugin."""

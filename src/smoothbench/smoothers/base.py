@@ -15,7 +15,6 @@ from smoothbench.smoothers.design import Axis, Design, Sample
 Criterion = Literal["gcv", "reml", "cv"]
 
 PATH_LENGTH = 50
-DF_CAP = 0.75  # of the observations: GCV has a false minimum near interpolation
 MAX_LAM = 1e100  # in the kernels' units; every fit has long been a polynomial by then
 
 

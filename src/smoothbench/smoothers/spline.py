@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from smoothbench.fit import Fit, Floats, Ints
-from smoothbench.smoothers.base import DF_CAP, Problem, Tuning, log_gcv, restore_units
+from smoothbench.fit import DF_CAP, Fit, Floats, Ints
+from smoothbench.smoothers.base import Problem, Tuning, log_gcv, restore_units
 from smoothbench.smoothers.chain import Chain, Rows
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.search import DEPTH, Search

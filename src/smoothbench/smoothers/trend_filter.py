@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from smoothbench.fit import Fit, Floats
+from smoothbench.fit import DF_CAP, Fit, Floats
 from smoothbench.smoothers import inputs
 from smoothbench.smoothers.active_set import Solution, Solver
 from smoothbench.smoothers.base import (
-    DF_CAP,
     PATH_LENGTH,
     Problem,
     Smoother,

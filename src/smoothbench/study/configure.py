@@ -60,7 +60,7 @@ def read(root: Path, files: Sequence[Path], overrides: Mapping[str, Any]) -> dic
 def load(root: Path, files: Sequence[Path] = (), overrides: Mapping[str, Any] = {}) -> Config:
     """The config with every default filled in, or a StudyError that names the first fault."""
     try:
-        return _resolve(Config.model_validate(read(root, files, overrides)), root)
+        config = _resolve(Config.model_validate(read(root, files, overrides)), root)
     except ValidationError as invalid:
         error = invalid.errors()[0]
         where = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
@@ -71,6 +71,11 @@ def load(root: Path, files: Sequence[Path] = (), overrides: Mapping[str, Any] = 
         got = "" if isinstance(error["input"], dict) else f" (got {error['input']!r})"
         problem = error["msg"].removeprefix("Value error, ")
         raise StudyError(f"{where or 'config'}: {problem}{got}") from None
+    # A file may name a method that this run leaves out, but one typed for this run is a mistake.
+    for key in "reference", "claim":
+        if overrides.get(key) and str(overrides[key]) not in (*config.method_names, "null"):
+            raise unknown(f"method under {key}:", str(overrides[key]), config.method_names)
+    return config
 
 
 def unknown(kind: str, name: str, known: Collection[str]) -> StudyError:
@@ -157,6 +162,13 @@ def _resolve(config: Config, root: Path) -> Config:
 def _check_names(config: Config, names: set[str], root: Path) -> None:
     for name in config.options.keys() - names:
         raise unknown("name under options:", name, names)
+    entries = [entry for axis in AXES for entry in getattr(config, axis)]
+    unused = config.options.keys() - {entry.name for entry in entries}
+    for entry in entries:
+        if entry.plugin in unused:
+            raise StudyError(
+                f"options go by an entry's name: write {entry.name!r} for {entry.plugin!r}"
+            )
     # A plugin may be deleted while the config still mentions it. Its label tells it from a typo.
     for name in sorted(config.labels.keys() - names):
         for close in difflib.get_close_matches(name, names - config.labels.keys(), 1, 0.8):

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smoothbench.fit import Fit, Floats, NotApplicable, SolverDisagreement
+from smoothbench.fit import DF_CAP, Fit, Floats, NotApplicable, SolverDisagreement
 from smoothbench.study import StudyError, plugins
 from smoothbench.study.clock import Clock
 
-DF_CAP = 0.75  # of the observations, as for the built-in smoothers
 VERBS = ("fit", "path", "prepare")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from smoothbench.fit import Fit, Floats, NotApplicable
+from smoothbench.fit import DF_CAP, Fit, Floats, NotApplicable
 from smoothbench.study.contract import Breach, Tuned
 from smoothbench.study.scenarios import Simulated
 
@@ -59,7 +59,8 @@ def measure(problem: Simulated, y: Floats, tuned: Tuned, example: bool) -> Outco
         path = []
     if path:
         df, lam, path_mse = np.array(path, dtype=float).T
-        values["mse_oracle"] = min(mse, float(path_mse.min()))
+        # The same cap for all: the built-in paths stop there, and a longer one would gain by it.
+        values["mse_oracle"] = float(path_mse[~(df > DF_CAP * len(y))].min(initial=mse))
         values["at_path_end"] = _at_end(fit, df, lam, tuned.df_cap)
         if df.min() >= 0 and 0 < df.max() < np.inf:  # false if any is missing
             arrays["path"] = _on_df_grid(df, path_mse / sigma**2)

@@ -24,14 +24,19 @@ class _CsvFile:
         self.name = name
 
     def __get__(self, results: "Simulation", owner: type) -> pd.DataFrame:
-        frame = vars(results)[self.name] = pd.read_csv(
+        if self.name not in results.originals:
+            results.originals[self.name] = self._read(results)
+        frame = vars(results)[self.name] = results.originals[self.name].copy(deep=False)
+        return frame
+
+    def _read(self, results: "Simulation") -> pd.DataFrame:
+        return pd.read_csv(
             results.folder / f"{self.name}.csv",
             dtype=dict.fromkeys(_TEXT.split(), str),
             keep_default_na=False,
             na_values=[""],
             low_memory=self.name != "application_curves",  # its x may mix numbers and dates
         )
-        return frame
 
 
 class Simulation:
@@ -46,6 +51,12 @@ class Simulation:
 
     def __init__(self, folder: Path, grid: Grid) -> None:
         self.folder, self.grid = folder, grid
+        self.originals: dict[str, pd.DataFrame] = {}
+
+    def undo_edits(self) -> None:
+        """Hand out each frame as it was read. pandas copies on write, so this is free."""
+        for name in self.originals:
+            vars(self).pop(name, None)
 
 
 class Results(Simulation):
