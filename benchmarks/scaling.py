@@ -27,18 +27,20 @@ SMOOTHERS = {
 
 
 def measure(name, signal, n):
-    """CPU seconds, peak megabytes of the whole process, and MSE, on uniform random x."""
+    """Median CPU seconds, peak megabytes of the whole process, and MSE, on uniform random x."""
     fit = SMOOTHERS[name][0]
     rng = np.random.default_rng(n)
     x = rng.uniform(size=n)
     truth = SIGNALS[signal](x)
     y = truth + 0.3 * rng.normal(size=n)
     fit(x[:300], y[:300])  # loads the kernels
-    start = time.process_time()
-    fitted = fit(x, y).fitted
-    seconds = time.process_time() - start
+    times = []
+    while sum(times) < 3:  # a single quick run is at the mercy of page faults
+        start = time.process_time()
+        error = np.mean((fit(x, y).fitted - truth) ** 2)
+        times.append(time.process_time() - start)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return seconds, megabytes, np.mean((fitted - truth) ** 2)
+    return np.median(times), megabytes, error
 
 
 def main():

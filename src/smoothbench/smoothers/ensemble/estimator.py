@@ -88,7 +88,7 @@ def _shorten_gaps(u: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class _Interpolant:
-    """Monotone cubics through the fitted values, which do not ring at jumps; tangents outside.
+    """Modified Akima cubics through the fit, which do not ring at jumps; tangents outside.
 
     Away from the data, the variance grows by as much as a smoothing spline's does.
     """
@@ -98,10 +98,11 @@ class _Interpolant:
     se: Floats
 
     def __call__(self, u: Floats, derivative: int) -> tuple[Floats, Floats | None]:
-        from scipy.interpolate import PchipInterpolator  # slow to import, and often not needed
+        from scipy.interpolate import Akima1DInterpolator  # slow to import, and often not needed
 
         knots = self.sample.design.u
-        cubics, nearest = PchipInterpolator(knots, self.fitted), np.clip(u, knots[0], knots[-1])
+        cubics = Akima1DInterpolator(knots, self.fitted, method="makima")
+        nearest = np.clip(u, knots[0], knots[-1])
         value = cubics(nearest, derivative)
         if derivative:
             return np.where((nearest == u) | (derivative == 1), value, 0.0), None
