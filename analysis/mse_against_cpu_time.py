@@ -27,11 +27,10 @@ def times(study: Study) -> pd.DataFrame:
 
 def table(study: Study) -> Table:
     def cell(row: Any) -> str:
-        quartiles = row.cpu_ms, row.cpu_ms_low, row.cpu_ms_high
-        median, low, high = (
-            np.format_float_positional(v, 2, fractional=False, trim="-") for v in quartiles
+        places = max(0, 1 - int(np.floor(np.log10(row.cpu_ms)))) if row.cpu_ms > 0 else 0
+        return (
+            f"{row.cpu_ms:.{places}f} [{row.cpu_ms_low:.{places}f}, {row.cpu_ms_high:.{places}f}]"
         )
-        return f"{median} [{low}, {high}]"
 
     data = study.summary[["scenario", "method"]].merge(times(study))
     return study.table(
