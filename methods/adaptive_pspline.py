@@ -1,7 +1,8 @@
-"""Cubic P-spline whose penalty is weighted by local ranges of the data, tuned by GCV.
+"""Cubic P-spline whose penalty is weighted by local ranges of the data. By default GCV chooses the
+window and power of the weights, as well as the penalty.
 
 After Yang and Hong (2017), Computational Statistics and Data Analysis 108, 70-83. The weight
-formula, and choosing its window and power by GCV, are our reconstruction.
+formula and that search are our reconstruction.
 """
 
 from methods._prepared import Prepared
