@@ -9,8 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from skmisc.loess import loess
 
-from methods.optional._gcv import gcv
-from smoothbench.fit import DF_CAP, Fit, Floats, NotApplicable
+from smoothbench.fit import DF_CAP, Fit, Floats, NotApplicable, gcv
 
 _SPAN_RATIO = 1.2
 

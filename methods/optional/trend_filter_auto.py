@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from methods.optional._gcv import gcv
-from smoothbench.fit import Fit, Floats
+from smoothbench.fit import Fit, Floats, gcv
 from smoothbench.smoothers.base import Criterion
 from smoothbench.smoothers.trend_filter import TrendFilter
 

@@ -83,3 +83,9 @@ class Fit:
                     f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
                 )
         return f"Fit({', '.join(parts)})"
+
+
+def gcv(y: Floats, fit: Fit) -> float:
+    """The GCV score of a finished, unweighted fit that reports its df."""
+    assert fit.df is not None
+    return float(len(y) * np.sum((y - fit.fitted) ** 2) / max(len(y) - fit.df, 1e-9) ** 2)

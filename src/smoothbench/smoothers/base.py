@@ -126,6 +126,17 @@ class Smoother(ABC):
         return {**self.__dict__, "_latest": None}
 
 
+def along_tangents(
+    inside: Callable[[Floats, int], Floats], knots: Floats, u: Floats, derivative: int
+) -> Floats:
+    """A curve known from the first knot to the last, continued by its tangents there."""
+    nearest = np.clip(u, knots[0], knots[-1])
+    out = inside(nearest, derivative)
+    if derivative == 0:
+        return out + (u - nearest) * inside(nearest, 1)
+    return np.where(nearest == u, out, 0.0) if derivative > 1 else out
+
+
 Evaluate = Callable[[Floats, int], tuple[Floats, Floats | None]]
 
 

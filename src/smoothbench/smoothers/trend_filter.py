@@ -15,6 +15,7 @@ from smoothbench.smoothers.base import (
     Problem,
     Smoother,
     Tuning,
+    along_tangents,
     log_gcv,
     restore_units,
 )
@@ -63,11 +64,7 @@ class TrendCurve:
     solution: Solution
 
     def __call__(self, u: Floats, derivative: int) -> tuple[Floats, None]:
-        nearest = np.clip(u, self.u[0], self.u[-1])
-        out = self._inside(nearest, derivative)
-        if derivative == 0:
-            return out + (u - nearest) * self._inside(nearest, 1), None
-        return np.where(nearest == u, out, 0.0) if derivative > 1 else out, None
+        return along_tangents(self._inside, self.u, u, derivative), None
 
     def _inside(self, u: Floats, derivative: int) -> Floats:
         starts, coefficients = self.solution.starts[:-1], self.solution.coefficients

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smoothbench.fit import DF_CAP, Fit, Floats, NotApplicable, SolverDisagreement
+from smoothbench.fit import DF_CAP, Fit, Floats, NotApplicable, SolverDisagreement, gcv
 from smoothbench.study import StudyError, plugins
 from smoothbench.study.clock import Clock
 
@@ -155,12 +155,7 @@ def _option_names(function: Callable[..., Any]) -> list[str] | None:
 def least_gcv(path: list[Fit], y: Floats) -> Fit:
     if any(fit.df is None for fit in path):
         raise Breach("error", "with no fit(), each Fit on the path needs its df, for GCV")
-    scores = [
-        np.sum((y - fit.fitted) ** 2) / (len(y) - df) ** 2
-        if (df := fit.df or 0) <= DF_CAP * len(y)
-        else np.inf
-        for fit in path
-    ]
+    scores = [gcv(y, fit) if (fit.df or 0) <= DF_CAP * len(y) else np.inf for fit in path]
     if min(scores) == np.inf:
         raise Breach("error", f"GCV needs a fit with df <= {DF_CAP:g} n, and the path has none")
     return path[int(np.argmin(scores))]

@@ -9,7 +9,7 @@ from scipy.ndimage import rank_filter
 
 from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.base import Tuning, restore_units
+from smoothbench.smoothers.base import Tuning, along_tangents, restore_units
 from smoothbench.smoothers.design import Design, Sample
 from smoothbench.smoothers.ensemble import noise
 from smoothbench.smoothers.ensemble.blend import blend
@@ -102,14 +102,13 @@ class _Interpolant:
 
         knots = self.sample.design.u
         cubics = Akima1DInterpolator(knots, self.fitted, method="makima")
-        nearest = np.clip(u, knots[0], knots[-1])
-        value = cubics(nearest, derivative)
+        value = along_tangents(cubics, knots, u, derivative)
         if derivative:
-            return np.where((nearest == u) | (derivative == 1), value, 0.0), None
+            return value, None
         spline, at_knots = self._spline_variance
         growth = np.maximum(spline(u, 0)[1] ** 2 - np.interp(u, knots, at_knots), 0)
         se = np.sqrt(np.interp(u, knots, self.se**2) + growth)
-        return value + (u - nearest) * cubics(nearest, 1), se
+        return value, se
 
     @cached_property
     def _spline_variance(self) -> tuple[SplineCurve, Floats]:
