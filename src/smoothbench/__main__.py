@@ -1,3 +1,3 @@
-from smoothbench.cli import main
+from smoothbench.commands.main import main
 
 main()

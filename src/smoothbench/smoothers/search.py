@@ -11,7 +11,7 @@ from numpy.polynomial.chebyshev import chebvander
 
 from smoothbench.fit import Floats
 from smoothbench.smoothers.base import MAX_LAM, PATH_LENGTH
-from smoothbench.smoothers.chain import WIDTH
+from smoothbench.smoothers.kernels.chain import WIDTH
 
 _BATCH = WIDTH // 2  # evaluations that cost as much as one
 _STEP = 2.4  # of the scan; a component of the fit takes about 4 in t to switch from on to off

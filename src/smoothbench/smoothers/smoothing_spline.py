@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.base import Problem, Smoother, Tuning
-from smoothbench.smoothers.chain import Rows
 from smoothbench.smoothers.design import Design, Sample
+from smoothbench.smoothers.kernels.chain import Rows
 from smoothbench.smoothers.spline import Basis, SplineProblem
 
 

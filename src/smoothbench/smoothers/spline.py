@@ -10,8 +10,8 @@ import numpy as np
 
 from smoothbench.fit import DF_CAP, Fit, Floats, Ints
 from smoothbench.smoothers.base import Problem, Tuning, log_gcv, restore_units
-from smoothbench.smoothers.chain import Chain, Rows
 from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.kernels.chain import Chain, Rows
 from smoothbench.smoothers.search import DEPTH, Search
 
 Weigh = Callable[[Sample], Floats]

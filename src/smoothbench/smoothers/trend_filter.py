@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from smoothbench.fit import DF_CAP, Fit, Floats
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.active_set import Solution, Solver
 from smoothbench.smoothers.base import (
     PATH_LENGTH,
     Problem,
@@ -20,6 +19,7 @@ from smoothbench.smoothers.base import (
     restore_units,
 )
 from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.kernels.active_set import Solution, Solver
 
 _LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer to keep to it
 _EXACT = 1e-8  # residuals this small, beside half the range of y, end the default path

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.compiling import kernel
+from smoothbench.smoothers.kernels.compiling import kernel
 
 _TEMPERATURE = 4.0  # the least at which exponential weights have an oracle bound (Leung, Barron)
 _PATIENCE = 35.0  # degrees of freedom between fresh draws, on average

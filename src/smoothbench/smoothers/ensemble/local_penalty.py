@@ -9,9 +9,9 @@ by the ratio of their local sums: the Fellner-Schall update (Wood and Fasiolo 20
 import numpy as np
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.chain import Chain, Rows
-from smoothbench.smoothers.compiling import inline, kernel
-from smoothbench.smoothers.lanes import Lanes, load, maximum, sqrt, store, zeros
+from smoothbench.smoothers.kernels.chain import Chain, Rows
+from smoothbench.smoothers.kernels.compiling import inline, kernel
+from smoothbench.smoothers.kernels.lanes import Lanes, load, maximum, sqrt, store, zeros
 from smoothbench.smoothers.search import Search
 
 # How far the local sums reach, in degrees of freedom. Each takes a SIMD lane.

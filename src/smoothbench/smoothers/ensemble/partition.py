@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.compiling import inline, kernel
-from smoothbench.smoothers.givens import EMPTY, absorb
-from smoothbench.smoothers.lanes import (
+from smoothbench.smoothers.kernels.compiling import inline, kernel
+from smoothbench.smoothers.kernels.givens import EMPTY, absorb
+from smoothbench.smoothers.kernels.lanes import (
     Lanes,
     Scratch,
     exp,

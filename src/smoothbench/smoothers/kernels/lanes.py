@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from smoothbench.smoothers.compiling import inline
+from smoothbench.smoothers.kernels.compiling import inline
 
 Lanes = Any  # in annotations: a value that exists only inside a kernel
 Scratch = Any  # likewise: a small array of Lanes on the stack

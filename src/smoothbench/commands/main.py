@@ -21,7 +21,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
 
     smooth = add("smooth", "smooth one column of a CSV or TSV file against another")
     if "smooth" in argv:
-        from smoothbench.tabular.command import configure
+        from smoothbench.commands.smooth import configure
 
         configure(smooth)
 
@@ -54,7 +54,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
 
 def _run(args: argparse.Namespace) -> None:
     if args.command == "smooth":
-        from smoothbench.tabular.command import run
+        from smoothbench.commands.smooth import run
 
         run(args)
     elif args.command == "init":

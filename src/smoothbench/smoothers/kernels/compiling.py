@@ -12,6 +12,8 @@ from numba.core import event
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_SMOOTHERS = "smoothbench.smoothers."
+
 # Fusing a multiply and an add is the only liberty taken: the rest of fastmath would reorder sums.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "nogil": True}
 
@@ -35,13 +37,13 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _callee_digest(function: Callable[..., Any]) -> str:
-    """A hash of the function's file and of all the sibling files that it takes names from."""
+    """A hash of the function's file and of all the smoothers' files that it takes names from."""
     seen, waiting = {}, {function.__module__}
     while waiting:
         module = sys.modules[waiting.pop()]
         seen[module.__name__] = Path(str(module.__file__)).read_bytes()
         homes = {str(getattr(value, "__module__", "")) for value in vars(module).values()}
-        waiting |= {name for name in homes if name.startswith(f"{__package__}.")} - set(seen)
+        waiting |= {name for name in homes if name.startswith(_SMOOTHERS)} - set(seen)
     return hashlib.sha256(b"".join(seen[name] for name in sorted(seen))).hexdigest()[:10]
 
 
@@ -51,7 +53,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
     shown = False
 
     def on_start(self, compilation: Any) -> None:
-        ours = str(compilation.data["dispatcher"].py_func.__module__).startswith(str(__package__))
+        ours = str(compilation.data["dispatcher"].py_func.__module__).startswith(_SMOOTHERS)
         if ours and not self.shown:
             self.shown = True
             print("smoothbench: compiling kernels for their first use ...", file=sys.stderr)

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smoothbench.fit import Floats, Ints
-from smoothbench.smoothers.compiling import inline
-from smoothbench.smoothers.givens import absorb, clear_row, eliminate_last
-from smoothbench.smoothers.lanes import Scratch, load, scratch, total, zeros
+from smoothbench.smoothers.kernels.compiling import inline
+from smoothbench.smoothers.kernels.givens import absorb, clear_row, eliminate_last
+from smoothbench.smoothers.kernels.lanes import Scratch, load, scratch, total, zeros
 
 unsigned: Any = np.uint64  # an index that numba need not check for being negative
 

@@ -15,9 +15,16 @@ from threading import Lock
 import numpy as np
 
 from smoothbench.fit import Floats, Ints
-from smoothbench.smoothers.compiling import inline, kernel
-from smoothbench.smoothers.lanes import scratch
-from smoothbench.smoothers.pieces import Work, new_work, solve, take_piece, value, violations
+from smoothbench.smoothers.kernels.compiling import inline, kernel
+from smoothbench.smoothers.kernels.lanes import scratch
+from smoothbench.smoothers.kernels.pieces import (
+    Work,
+    new_work,
+    solve,
+    take_piece,
+    value,
+    violations,
+)
 
 _MAX_SOLVES = 100_000
 _PRIME = 1_000_000_007

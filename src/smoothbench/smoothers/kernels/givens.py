@@ -5,8 +5,8 @@ takes the m + 1 places from t[i * (m + 1)]: d_i on the diagonal, u_ij after it, 
 The same code runs on floats and on SIMD lanes.
 """
 
-from smoothbench.smoothers.compiling import inline
-from smoothbench.smoothers.lanes import Lanes, Scratch
+from smoothbench.smoothers.kernels.compiling import inline
+from smoothbench.smoothers.kernels.lanes import Lanes, Scratch
 
 # The weight of an empty row. Not zero, so that a rotation never divides 0 by 0.
 EMPTY = 1e-150

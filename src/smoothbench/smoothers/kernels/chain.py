@@ -18,9 +18,18 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothbench.fit import Floats, Ints
-from smoothbench.smoothers.compiling import inline, kernel
-from smoothbench.smoothers.givens import absorb, clear_row, eliminate_last
-from smoothbench.smoothers.lanes import Lanes, Scratch, load, scratch, split, spread, store, zeros
+from smoothbench.smoothers.kernels.compiling import inline, kernel
+from smoothbench.smoothers.kernels.givens import absorb, clear_row, eliminate_last
+from smoothbench.smoothers.kernels.lanes import (
+    Lanes,
+    Scratch,
+    load,
+    scratch,
+    split,
+    spread,
+    store,
+    zeros,
+)
 
 WIDTH = 16
 _NUDGE = 1e-3  # half the step in log lam of the central differences in `Chain.measure`

@@ -1,0 +1,1 @@
+"""The `smoothbench` command and its subcommands."""

@@ -1,0 +1,1 @@
+"""The compiled banded algebra beneath the smoothers."""
