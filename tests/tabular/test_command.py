@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import smoothbench
-from smoothbench.tabular import command
+from smoothbench.commands import smooth as command
 
 MOTORCYCLE = Path(__file__).parents[2] / "data" / "motorcycle.csv"
 T = np.arange(40.0)
