@@ -243,7 +243,7 @@ def test_a_fit_prints_and_pickles(fit):
         (T, np.r_[-np.inf, Y[1:]], None, "y has an infinite"),
         (T, Y * np.nan, None, "there are 0 with a y"),
         (T, Y, -np.ones(200), "weights must be 0 or more"),
-        (T, Y[:, None], None, "one-dimensional"),
+        (T, np.c_[Y, Y], None, "one-dimensional"),
         (T.astype(str), Y, None, "x must hold real numbers"),
         (T, Y * 1j, None, "y must hold real numbers"),
     ],

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers import inputs
+from smoothbench.smoothers.ties import real_gaps
 
-_TIE_TOLERANCE = 1e-6  # as a share of the mean gap in the middle half of the distinct x
 _EPS = float(np.finfo(float).eps)
 
 
@@ -49,7 +49,7 @@ class Design:
             rows = rows[np.argsort(sorted_x)]
             sorted_x = x[rows]
             gaps = sorted_x[1:] - sorted_x[:-1]
-        apart = gaps > _tie_tolerance(sorted_x, gaps)
+        apart = real_gaps(sorted_x, gaps)
         count = min(len(rows), 1 + int(np.count_nonzero(apart)))
         if count < fewest:
             which = "" if len(rows) == len(x) else " with a y and a positive weight"
@@ -70,15 +70,13 @@ class Design:
         self.u: Floats = (sorted_x - self.axis.start) / self.axis.spacing
         # An even grid stays even, however few digits a large offset has left for it.
         even, extent = np.arange(count, dtype=float), np.abs(self.axis.x(self.u[[0, -1]])).max()
-        blur = 2 * _EPS * extent / self.axis.spacing if origin.dtype.kind != "i" else 0.0
+        blur = 2 * _EPS * extent / self.axis.spacing if origin.dtype.kind not in "iu" else 0.0
         if np.abs(self.u - even).max() <= min(blur, 0.01):
             self.u = even
 
     @classmethod
     def of(cls, x: ArrayLike, weights: ArrayLike | None, fewest: int) -> Self:
-        array = inputs.coordinates("x", x)
-        if array.ndim != 1:
-            raise ValueError(f"x must be one-dimensional; got shape {array.shape}")
+        array = inputs.flat("x", inputs.coordinates("x", x))
         if not 0 < len(array) <= inputs.MAX_POINTS:
             raise ValueError(f"x must have 1 to {inputs.MAX_POINTS:,} values; got {len(array):,}")
         if np.isnan(array).any():
@@ -143,16 +141,6 @@ class Design:
         rounding = _EPS * (64 + 2 * abs(centre) / scale if high > low else 1)
         floor = float(self.weights.sum()) * rounding**2
         return Sample(self, means, self.weights, centre, scale, scatter, floor)
-
-
-def _tie_tolerance(x: Floats, gaps: Floats) -> float:
-    if not gaps.any():
-        return 0.0
-    distinct = x if gaps.all() else x[np.append(True, gaps > 0)]
-    quarter = len(distinct) // 4
-    middle = distinct[quarter : len(distinct) - quarter]
-    typical = (middle[-1] - middle[0]) / (len(middle) - 1)
-    return float(max(_TIE_TOLERANCE * typical, 64 * _EPS * (x[-1] - x[0])))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Users' arrays and settings, checked and turned into floats."""
 
+import sys
 from datetime import UTC, date, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any
@@ -29,6 +30,8 @@ def numbers(name: str, values: ArrayLike) -> Floats:
     array = np.asarray(values)
     if array.dtype.kind not in "fiubO":
         raise ValueError(f"{name} must hold real numbers; got {array.dtype} values")
+    if array.dtype == object and (pandas := sys.modules.get("pandas")):  # its NA has no float
+        array = np.where(pandas.isna(array), np.nan, array)
     try:
         array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
@@ -40,10 +43,15 @@ def numbers(name: str, values: ArrayLike) -> Floats:
     return array
 
 
-def column(name: str, values: ArrayLike, length: int) -> Floats:
-    array = numbers(name, values)
-    if array.ndim != 1:
+def flat(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    """A vector, which may come as a table of one column."""
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must be one-dimensional; got shape {array.shape}")
+    return array.reshape(-1)
+
+
+def column(name: str, values: ArrayLike, length: int) -> Floats:
+    array = flat(name, numbers(name, values))
     if len(array) != length:
         raise ValueError(f"x and {name} differ in length: {length} and {len(array)}")
     return array
@@ -54,23 +62,28 @@ def coordinates(name: str, values: ArrayLike) -> NDArray[Any]:
     array = np.asarray(values)
     if array.dtype == object and array.size:
         starts = [getattr(value, "start_time", value) for value in array.flat]  # of pandas' periods
-        if all(isinstance(value, date) for value in starts):
-            return np.array([_utc(value) for value in starts], "M8[us]").reshape(array.shape)
-        if all(isinstance(value, timedelta) for value in array.flat):
-            return array.astype("m8[us]")
+        if any(all(isinstance(value, kind) for value in starts) for kind in (date, timedelta)):
+            array = np.array([_numpy_time(value) for value in starts]).reshape(array.shape)
+        elif all(isinstance(value, Integral) for value in starts):
+            array = np.array(array.tolist())
     if array.dtype.kind in "Mm":
         return np.asarray(array + np.timedelta64(0, "s"))  # months have no fixed length
-    if array.dtype == np.int64 and not isinstance(values, np.ma.MaskedArray):
+    if array.dtype in (np.int64, np.uint64) and not isinstance(values, np.ma.MaskedArray):
         return array
     return numbers(name, values)
 
 
-def _utc(moment: date) -> date | None:
-    if moment != moment:  # pandas' NaT
-        return None
-    if isinstance(moment, datetime) and moment.tzinfo:
-        return moment.astimezone(UTC).replace(tzinfo=None)
-    return moment
+def _numpy_time(time: Any) -> Any:
+    """A date in UTC, or a duration, with all its digits."""
+    if time != time:  # pandas' NaT
+        return np.datetime64("NaT", "us")
+    if hasattr(time, "to_numpy"):  # pandas' times, which may hold nanoseconds
+        return time.to_numpy()
+    if isinstance(time, timedelta):
+        return np.timedelta64(time, "us")
+    if isinstance(time, datetime) and time.tzinfo:
+        time = time.astimezone(UTC).replace(tzinfo=None)
+    return np.datetime64(time, "us")
 
 
 def offsets(name: str, values: ArrayLike, origin: np.generic) -> Floats:
@@ -80,6 +93,13 @@ def offsets(name: str, values: ArrayLike, origin: np.generic) -> Floats:
     given, needed = (kinds.get(each.dtype.kind, "numbers") for each in (array, origin))
     if given != needed:
         raise ValueError(f"{name} must hold {needed}, as x does; got {given}")
+    if array.dtype.kind in "iu" and origin.dtype.kind in "iu":
+        # In halves, so that nothing overflows or is rounded before the subtraction.
+        (high, low), (origin_high, origin_low) = (
+            np.divmod(array, 2**32),
+            divmod(origin.item(), 2**32),
+        )
+        return np.asarray((high - float(origin_high)) * 2**32 + (low - float(origin_low)))
     if given == "numbers":
         return np.asarray(array - origin, float)
     # Whole days go apart, as 64 bits of nanoseconds hold a span of only 292 years.
