@@ -1,0 +1,198 @@
+"""From a smoother's curve in the kernels' units to the `Fit` that a user sees."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from smoothbench.fit import BandKind, Fit, Floats, Observations, two_sided_quantile
+from smoothbench.smoothers import bands, inputs
+from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.families import GAUSSIAN, Family
+from smoothbench.smoothers.polynomials import PiecewisePolynomial
+
+if TYPE_CHECKING:
+    from scipy.interpolate import PPoly
+
+_TUBE_CELLS = 400  # at least so many, and two to a piece, in the integral for a simultaneous band
+
+
+class Shape(Protocol):
+    """A curve in the kernels' units: u for x, and the `Sample`'s scale for y."""
+
+    @property
+    def polynomial(self) -> PiecewisePolynomial:
+        """The curve itself. Build it on first use: most fits are never asked for it."""
+
+    def se(self, u: Floats, derivative: int) -> Floats | None:
+        """At any finite u, in any order. None if the smoother has none for this derivative."""
+
+
+@dataclass(eq=False)
+class ScaledCurve:
+    """A `Shape` in the user's units, as a `Curve`.
+
+    `noise` gives the sd of a row of weight 1 at the distinct x, in the kernels' units.
+    """
+
+    shape: Shape
+    sample: Sample
+    y: Floats
+    noise: Callable[[], Floats] | Floats
+    residual_df: float | None
+    family: Family
+
+    def value(self, x: ArrayLike | None, derivative: int) -> Floats:
+        values = self.shape.polynomial(self._positions(x), self._checked(derivative))
+        if derivative:
+            return values * self._unit(derivative)
+        return self.family.clip(self.sample.centre + self.sample.scale * values)
+
+    def se(self, x: ArrayLike | None, derivative: int) -> Floats:
+        u = self._positions(x)
+        known = ~np.isnan(u)
+        se = self.shape.se(u[known], self._checked(derivative))
+        if se is None:
+            raise ValueError("this smoother has no standard errors for that")
+        out = np.full(np.shape(u), np.nan)
+        out[known] = se * self._unit(derivative)
+        return out
+
+    def noise_sd(self, x: ArrayLike | None) -> Floats:
+        design = self.sample.design
+        if callable(self.noise):
+            self.noise = self.noise()
+        unit = self.sample.scale * design.weight_unit**0.5
+        return np.asarray(unit * np.interp(self._positions(x), design.u, self.noise))
+
+    def band(
+        self,
+        level: float,
+        x: ArrayLike | None,
+        derivative: int,
+        kind: BandKind,
+        weights: ArrayLike | None,
+    ) -> tuple[Floats, Floats]:
+        if kind == "prediction":
+            return self._prediction_band(level, x, weights)
+        if kind == "simultaneous":
+            length = self._tube_length(self._positions(x), self._checked(derivative))
+            quantile = bands.simultaneous_quantile(level, length, self.residual_df)
+        else:
+            quantile = two_sided_quantile(level, self.residual_df)
+        centre, reach = self.value(x, derivative), quantile * self.se(x, derivative)
+        if derivative:
+            return centre - reach, centre + reach
+        return self.family.clip(centre - reach), self.family.clip(centre + reach)
+
+    def observations(self) -> Observations:
+        design = self.sample.design
+        origin: Any = design.axis.origin
+        if origin.dtype.kind in "Mm":
+            x = origin + np.round(design.x * 86_400e6).astype("m8[us]")
+        else:
+            x = origin + design.x
+        return Observations(x, self.y, design.row_weights)
+
+    def to_ppoly(self) -> "PPoly":
+        ppoly = self.shape.polynomial.to_scipy(self.sample.design.axis)
+        ppoly.c *= self.sample.scale
+        ppoly.c[-1] += self.sample.centre
+        return ppoly
+
+    def _prediction_band(
+        self, level: float, x: ArrayLike | None, weights: ArrayLike | None
+    ) -> tuple[Floats, Floats]:
+        centre = self.value(x, 0)
+        if weights is None:
+            own = self.sample.design.row_weights
+            weights = np.where(own > 0, own, 1.0) if x is None else 1.0
+        given = inputs.numbers("weights", weights)
+        if not (given > 0).all() or given.shape not in ((), centre.shape):
+            raise ValueError("weights must be one positive number, or one for each x of the band")
+        sd = np.hypot(self.se(x, 0), self.noise_sd(x) / np.sqrt(given))
+        if self.family.name != "gaussian":
+            return bands.count_limits(self.family, level, centre, sd**2, given)
+        reach = two_sided_quantile(level, self.residual_df) * sd
+        return centre - reach, centre + reach
+
+    def _tube_length(self, asked: Floats, derivative: int) -> float:
+        """Over the range of the data, and as far past it as the band is asked for."""
+        breaks = self.shape.polynomial.breaks
+        known = asked[~np.isnan(asked)]
+        low, high = known.min(initial=breaks[0]), known.max(initial=breaks[-1])
+        if derivative not in self._lengths:
+            self._lengths[derivative] = self._length_along(breaks, derivative)
+        beyond = [np.array(ends) for ends in ((low, breaks[0]), (breaks[-1], high))]
+        # Along a tangent, Z turns by less than a right angle.
+        return self._lengths[derivative] + sum(
+            min(self._length_along(ends, derivative), np.pi / 2)
+            for ends in beyond
+            if ends[0] < ends[1]
+        )
+
+    @cached_property
+    def _lengths(self) -> dict[int, float]:
+        return {}
+
+    def _length_along(self, breaks: Floats, derivative: int) -> float:
+        pieces = len(breaks) - 1
+        steps = np.linspace(0, pieces, pieces * max(2, _TUBE_CELLS // pieces) + 1)
+        u = np.interp(steps, np.arange(pieces + 1), breaks)
+        if derivative < self.shape.polynomial.degree:
+            se = self.shape.se(u, derivative)
+            slope_se = self.shape.se((u[:-1] + u[1:]) / 2, derivative + 1)
+            if se is not None and slope_se is not None:
+                return bands.tube_length(u, se, slope_se)
+        return pieces * np.pi / 2  # as if the error of each piece were independent of the last
+
+    def _positions(self, x: ArrayLike | None) -> Floats:
+        design = self.sample.design
+        if x is None:
+            return (design.x - design.axis.start) / design.axis.spacing
+        return design.axis.positions(x)
+
+    def _unit(self, derivative: int) -> float:
+        return self.sample.scale / self.sample.design.axis.spacing**derivative
+
+    @staticmethod
+    def _checked(derivative: int) -> int:
+        return inputs.whole_number("derivative", derivative, 0, 5)
+
+
+def restore_units(
+    sample: Sample,
+    y: Floats,
+    fitted: Floats,
+    se: Floats | None,
+    shape: Shape,
+    *,
+    sigma: float,
+    noise: Callable[[], Floats] | Floats,
+    residual_df: float | None,
+    family: Family = GAUSSIAN,
+    **fields: Any,
+) -> Fit:
+    """The Fit that a user sees. `y` is as the user gave it, in an array that nobody will change.
+
+    `fitted`, `se`, `sigma` and `noise` are in the kernels' units, and the arrays among them hold
+    values at the distinct x.
+    """
+    design = sample.design
+    fitted_rest = se_rest = np.empty(0)  # at the rows that carry no weight
+    if len(design.idle_rows):
+        fitted_rest = shape.polynomial(design.idle_u, 0)
+        if se is not None:
+            se_rest = np.asarray(shape.se(design.idle_u, 0))
+    return Fit(
+        fitted=family.clip(sample.centre + sample.scale * design.to_rows(fitted, fitted_rest)),
+        se=None if se is None else sample.scale * design.to_rows(se, se_rest),
+        sigma=sigma * sample.scale * design.weight_unit**0.5,
+        residual_df=residual_df,
+        family=family.name,
+        curve=ScaledCurve(shape, sample, y, noise, residual_df, family),
+        **fields,
+    )
