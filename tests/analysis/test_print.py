@@ -43,8 +43,8 @@ def faults(monkeypatch):
     """Checks the layout of every page that is saved."""
     found, save = {}, render._save
 
-    def checked(plot, folder, name):
-        page = save(plot, folder, name)
+    def checked(plot, files, name):
+        page = save(plot, files, name)
         if problems := layout_faults(plot.figure):
             found[name] = problems
         return page

@@ -1,0 +1,51 @@
+"""What one analysis gave. The documents are assembled from these records alone."""
+
+from hashlib import sha256
+from pathlib import Path
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+
+class Page(BaseModel):
+    """A figure's page as saved under figures/."""
+
+    name: str
+    width_mm: float
+    notes: str
+    preview: str  # a smaller PNG, in base 64
+
+
+class Record(BaseModel):
+    stem: str
+    title: str
+    order: float | None = None
+    error: str = ""
+    headline: list[str] = []
+    findings: list[str] = []
+    discussion: list[str] = []
+    table: str = ""  # as HTML
+    table_caption: str = ""
+    figure_caption: str = ""
+    pages: list[Page] = []
+    files: dict[str, str] = {}  # SHA-256 by path
+
+
+def write(path: Path, content: bytes) -> str:
+    """Write aside, then move in, so that no file is seen half written. Returns its SHA-256."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f".{uuid4().hex}.part")
+    try:
+        aside.write_bytes(content)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+    return sha256(content).hexdigest()
+
+
+def remove(folder: Path, files: dict[str, str]) -> None:
+    """Remove files that an analysis wrote. One that was edited since is its user's, and stays."""
+    for name, digest in files.items():
+        path = folder / name
+        if path.is_file() and sha256(path.read_bytes()).hexdigest() == digest:
+            path.unlink(missing_ok=True)
