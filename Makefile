@@ -1,41 +1,57 @@
-# Needs only make and Python 3.11 or later. As in: make study CORES=8 ARGS="--config replicates=20"
+# Needs only make and Python (docs/install.md). As in: make study CORES=8 ARGS="--config replicates=20"
 PYTHON ?= python3
 CORES ?= all
+# Extras of pyproject.toml that a study's methods need, as in EXTRAS=competitors.
+EXTRAS ?=
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: study quick test lint bench pins
+extras = $(addprefix .venv/.extra-,$(1))
 
-study: .venv/.extra-competitors
+.PHONY: study quick test lint docs bench pins
+
+study: .venv/.installed $(call extras,$(EXTRAS))
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
 
-quick: .venv/.extra-competitors
+quick: .venv/.installed $(call extras,$(EXTRAS))
 	$(BIN)/snakemake --cores $(CORES) --configfile config/quick.yaml $(ARGS)
 
-test: .venv/.extra-competitors .venv/.extra-test
+test: $(call extras,test)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
-lint: .venv/.extra-lint
+lint: $(call extras,lint)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: .venv/.extra-competitors .venv/.extra-bench
+docs: $(call extras,docs)
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/manual $(ARGS)
+	@echo "Open build/manual/docs/index.html"
+
+bench: $(call extras,competitors bench)
 	$(BIN)/python benchmarks/peers.py $(ARGS)
 
 # One list of versions that holds for every supported Python.
 pins: .venv/.created
-	$(BIN)/python -m pip install --quiet uv
+	$(INSTALL) --quiet uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt $(ARGS)
 
 # Each stamp is written last, so an interrupted install is done again.
-.venv/.extra-%: pyproject.toml constraints.txt | .venv/.created
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+define install
+	$(INSTALL) --quiet --constraint constraints.txt --editable "$(1)"
 	$(BIN)/python -m compileall -q src
-	touch $@
+	touch .venv/.installed $@
+endef
+
+.venv/.installed: pyproject.toml constraints.txt | .venv/.created
+	$(call install,.)
+
+.venv/.extra-%: pyproject.toml constraints.txt | .venv/.created
+	$(call install,.[$*])
 
 .venv/.created:
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: try make PYTHON=python3.11")'
+	@$(PYTHON) tools/check_python.py
 	$(PYTHON) -m venv .venv
 	touch $@
 
