@@ -14,7 +14,7 @@ from typing import Any, cast
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from smoothbench.smoothers.kernels.compiling import inline
 
@@ -186,24 +186,19 @@ def exp(value: Lanes) -> Lanes:
 
 
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:
-    @_intrinsic
-    def apply(_typing: Any, left: Any, right: Any) -> Any:
-        lanes = left if isinstance(left, _LanesType) else right
+    def result_type(left, right):  # type: ignore[no-untyped-def]  # numba binds this signature
+        return next((each for each in (left, right) if isinstance(each, _LanesType)), None)
 
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            pairs = zip(args, signature.args, strict=True)
-            a, b = (_broadcast(context, builder, value, kind, lanes) for value, kind in pairs)
-            return getattr(builder, instruction)(a, b, flags=["contract"])
-
-        return lanes(left, right), emit
-
-    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares these signatures
-        if isinstance(left, _LanesType) or isinstance(right, _LanesType):
-            return lambda left, right: apply(left, right)
-        return None
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs, lanes = zip(args, signature.args, strict=True), signature.return_type
+        a, b = (_broadcast(context, builder, value, kind, lanes) for value, kind in pairs)
+        return getattr(builder, instruction)(a, b, flags=["contract"])
 
     for each in operators:
-        overload(each, jit_options={"forceinline": True})(choose)
+        type_callable(each)(lambda _context: result_type)
+        lower_builtin(each, _LanesType, _LanesType)(emit)
+        lower_builtin(each, _LanesType, types.Number)(emit)
+        lower_builtin(each, types.Number, _LanesType)(emit)
 
 
 _define("fadd", operator.add, operator.iadd)
