@@ -13,6 +13,8 @@ from pydantic import (
     model_validator,
 )
 
+from smoothbench.reporting.presentation import Presentation
+
 T = TypeVar("T")
 
 
@@ -38,14 +40,6 @@ def _file_name(name: str) -> str:
     if not re.fullmatch(r"[^\s.-][^/\\{},\x00-\x1f]*", name):
         raise ValueError("a name cannot start with . or -, nor hold a slash, brace or comma")
     return name
-
-
-def _colour(colour: str) -> str:
-    if re.fullmatch(r"#[0-9a-fA-F]{6}", colour):
-        return colour
-    from matplotlib.colors import to_hex  # slow to import, so only for named colours
-
-    return to_hex(colour)
 
 
 Several = Annotated[
@@ -122,7 +116,7 @@ class Application(Model):
         return self
 
 
-class Config(Grid):
+class Config(Grid, Presentation):
     """A whole study. `smoothbench.study.configure.load` fills in what a file leaves out."""
 
     name: Name
@@ -135,19 +129,6 @@ class Config(Grid):
     batch_size: Count | None = None
     job_size: Count | None = None
 
-    journal: str = "elsevier"
-    labels: dict[str, str] = {}
-    colours: dict[str, Annotated[str, AfterValidator(_colour)]] = {}
-    reference: str | None = None  # the denominator of MSE ratios; by default the first method
-    claim: str | None = None  # the method that is claimed to beat the others
-    precision: Annotated[float, Field(gt=0, lt=1)] = 0.05  # wanted of an MSE ratio, relative
-    costly_analyses: bool = False
-    skip_analyses: Annotated[list[str], BeforeValidator(_as_list)] = []
-
     @property
     def method_names(self) -> list[str]:
         return [method.name for method in self.methods]
-
-    def label(self, name: str) -> str:
-        """What tables and figures call a method, function, noise, design or application."""
-        return self.labels.get(name, name)

@@ -10,14 +10,14 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from smoothbench.reporting import presentation
+from smoothbench.reporting.presentation import INHERITED
 from smoothbench.study import StudyError, plugins, scenarios
 from smoothbench.study.config import Application, Config, Entry, Grid
 
 MAX_FITS = 50_000_000
 AXES = ("methods", "functions", "noise", "design")
-# All that another config file takes from config/config.yaml: nothing that changes a number.
-INHERITED = ("journal", "labels", "colours", "reference", "claim")
-PRESENTATION = (*INHERITED, "precision", "costly_analyses", "skip_analyses")
+PRESENTATION = tuple(presentation.Presentation.model_fields)
 DEFAULTS = {
     "methods": ["all"],
     "functions": ["mexican_hat", "doppler", "blocks"],
@@ -177,12 +177,10 @@ def _check_names(config: Config, names: set[str], root: Path) -> None:
     for key, mention in [*mentions, *(("colours", name) for name in config.colours)]:
         if mention and mention not in {*names, *config.labels}:
             raise unknown(f"name under {key}:", mention, names)
-    journals = plugins.find(root / "analysis" / "journals", (".yaml",))
-    if config.journal not in journals:
-        raise unknown("journal", config.journal, journals)
-    analyses = plugins.find(root / "analysis")
-    for name in set(config.skip_analyses) - analyses.keys():
-        raise unknown("analysis", name, analyses)
+    try:
+        presentation.check(config, root)
+    except ValueError as error:
+        raise StudyError(str(error)) from None
 
 
 def _fill_entries(grid: Grid, config: Config, known: Mapping[str, Collection[str]]) -> None:
