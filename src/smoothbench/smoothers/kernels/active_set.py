@@ -1,16 +1,19 @@
-"""An exact solver for trend filtering: a primal active-set method, warm-started from the last lam.
+"""An exact solver for trend filtering: a primal active-set method, started from a nearby lam.
 
-Each round adds a knot at the worst violator of each run of the dual, and drops the knots whose
-jumps come out with the wrong sign. If that fails to lower the objective, the round is redone
-with more care: each jump moves only as far as the first sign change among its neighbours. The
-neighbourhood grows until it is the line search of Lawson and Hanson's NNLS, which cannot fail.
+Given its knots and the signs of their jumps, the fit is a least-squares problem (see `pieces`).
+What is left is to find them, in rounds:
+
+1. Propose the present knots, and a new one wherever the dual most exceeds lam.
+2. Settle the proposal: solve, drop the knots whose jumps have the wrong sign, and repeat.
+
+The fit is optimal once there is nothing to propose.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from math import factorial
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,12 +29,12 @@ from smoothbench.smoothers.kernels.pieces import (
     violations,
 )
 
-_MAX_SOLVES = 100_000
-_PRIME = 1_000_000_007
+_MAX_ROUNDS = 50_000
+_WIDENING = 4  # of the radius, each time that a proposal has to be settled again
+_PRIME = 1_000_000_007  # its multiples run through any shorter list in a scattered order
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(NamedTuple):
     """Piece p starts at point starts[p] and has coefficients[p], in the form of `pieces`."""
 
     lam: float
@@ -50,9 +53,8 @@ class Solver:
     """Minimises  0.5 * sum w (y - f)^2 + lam * |D^(degree+1) f|_1  for distinct, sorted x."""
 
     def __init__(self, x: Floats, weights: Floats, y: Floats, degree: int) -> None:
-        self._data = x, weights, y, degree + 1
-        self._work = new_work(*self._data)
-        self._scale = factorial(degree)
+        self._terms, self._scale = degree + 1, factorial(degree)
+        self._work = new_work(x, weights, y, self._terms)
         self._in_use = Lock()  # threads may share a model, and so this workspace
 
     def polynomial(self) -> Solution:
@@ -62,22 +64,36 @@ class Solver:
     def solve(self, lam: float, near: Solution) -> Solution:
         return self._run(lam, near.starts, near.signs)
 
-    def _run(self, lam: float, starts: Ints, signs: Ints) -> Solution:
-        run = _kernel(self._data[-1])
+    def _run(self, lam: float, warm_starts: Ints, warm_signs: Ints) -> Solution:
+        n, run = len(self._work.y), _kernel(self._terms)
+        fitted, knots = np.empty(n), np.empty((2, n + 1), np.int64)
+        pieces = len(warm_starts) - 1
+        knots[0, : pieces + 1], knots[1, : pieces + 1] = warm_starts, warm_signs
         with self._in_use:
-            scaled, fitted, starts, signs, coefficients = run(
-                *self._work, starts, signs, lam * self._scale
-            )
-        if np.isnan(scaled):
+            scaled, pieces = run(*self._work, knots, pieces, lam * self._scale, fitted)
+            coefficients = self._work.coefficients[:pieces].copy()
+        if scaled != scaled:
             raise ArithmeticError(
                 "the trend filter cannot be solved accurately here: use a lower degree, "
                 "or bin x if its gaps differ by many powers of ten"
             )
+        starts, signs = knots[0, : pieces + 1].copy(), knots[1, : pieces + 1].copy()
         return Solution(scaled / self._scale, fitted, starts, signs, coefficients)
 
 
+class Knots(NamedTuple):
+    """Room for a set of knots, of which as many are in use as there are pieces, and one more.
+
+    `jumps` holds their sizes at a feasible point: one where each has its sign, or is 0.
+    """
+
+    starts: Ints
+    signs: Ints
+    jumps: Floats
+
+
 @cache
-def _kernel(m: int) -> Callable[..., tuple[float, Floats, Ints, Ints, Floats]]:
+def _kernel(m: int) -> Callable[..., tuple[float, int]]:
     @kernel
     def trend_filter(
         x: Floats,
@@ -87,66 +103,103 @@ def _kernel(m: int) -> Callable[..., tuple[float, Floats, Ints, Ints, Floats]]:
         reduced_end: Ints,
         ahead: Floats,
         coefficients: Floats,
-        warm_starts: Ints,
-        warm_signs: Ints,
+        starts_and_signs: Ints,
+        pieces: int,
         lam: float,
-    ) -> tuple[float, Floats, Ints, Ints, Floats]:
-        """A Solution's fields. Its lam is NaN on failure, and the largest dual if given inf."""
-        work = Work(x, weights, y, reduced, reduced_end, ahead, coefficients)
-        n, count = len(y), len(warm_starts) - 1
-        # Row 0 is the set on trial; row 1 the last optimum, with the violators added to it.
-        sets = np.empty((2, 2, n + 1), np.int64)
-        sizes = np.empty((2, n + 1))  # of the jumps, at a point where all signs are right
-        starts, signs = sets[0, 0], sets[0, 1]
-        found, dual, steps = np.empty(n, np.int64), np.empty(n), np.empty(n + 1)
-        doubtful = np.empty(n, np.int64)
-        for p in range(count + 1):
-            starts[p], signs[p], sizes[0, p] = warm_starts[p], warm_signs[p], 1.0
-        polynomial_only = np.isinf(lam)
-        lam = 0.0 if polynomial_only else lam
-        best, reach, saved, doubted, untried, turn = np.inf, 1, 0, 0, 0, 0
+        fitted: Floats,
+    ) -> tuple[float, int]:
+        """Move the knots to their optimum. Returns lam, or NaN on failure, and the pieces.
 
-        for _ in range(_MAX_SOLVES):
-            objective = solve(work, m, starts, signs, count, lam)
-            before, count = count, _drop(coefficients, sets[0], sizes[0], count, reach, steps)
-            if count < before:
-                continue
-            if reach < saved and not objective < best:
-                count, reach = saved, 4 * reach
-                _copy(sets, sizes, 1, 0, count)
-                continue
-            listed = 0
-            if not (saved and _none_added(sets, sizes[1], count, saved)):
-                best, reach = min(best, objective), min(reach, 4)
-                listed, doubted, bound = violations(
-                    work, m, starts, signs, count, lam, found, dual, doubtful
-                )
-                untried = 2 * doubted
-                if polynomial_only:
-                    lam = bound
+        A lam of inf asks for the polynomial, and for the least lam that gives it.
+        """
+        work, n = Work(x, weights, y, reduced, reduced_end, ahead, coefficients), len(y)
+        knots = Knots(starts_and_signs[0], starts_and_signs[1], np.empty(n + 1))
+        proposal = Knots(np.empty(n + 1, np.int64), np.empty(n + 1, np.int64), np.empty(n + 1))
+        violators, duals, suspects = np.empty(n, np.int64), np.empty(n), np.empty(n, np.int64)
+        steps = np.empty(n + 1)
+        for p in range(pieces + 1):
+            knots.jumps[p] = 1.0
+        polynomial_only = lam == np.inf
+        lam = 0.0 if polynomial_only else lam
+        least_objective, radius, proposed_pieces = np.inf, 1, 0
+        suspect_count, probes_left, probes_made = 0, 0, 0
+
+        for _ in range(_MAX_ROUNDS):
+            # Dropping every wrong knot at once is quick, but may not lower the objective. Then
+            # the proposal is settled again with a wider radius, which in the end cannot fail.
+            while True:
+                pieces, objective = _settle(work, m, knots, pieces, lam, radius, steps)
+                if objective < least_objective or radius >= proposed_pieces:
                     break
-            if not listed:
-                if not untried:
+                pieces, radius = proposed_pieces, _WIDENING * radius
+                _copy(proposal, knots, pieces)
+
+            new_knots = 0
+            if not proposed_pieces or _changed(knots, pieces, proposal, proposed_pieces):
+                least_objective, radius = min(least_objective, objective), min(radius, _WIDENING)
+                new_knots, suspect_count, largest_dual = violations(
+                    work, m, knots.starts, knots.signs, pieces, lam, violators, duals, suspects
+                )
+                probes_left = 2 * suspect_count
+                if polynomial_only:
+                    lam = largest_dual
+                    break
+            if not new_knots:
+                if not probes_left:
                     break
                 # Where the dual is lost in rounding (beside a huge gap or weight), ask the primal:
-                # try each point as a knot of each sign, in a scattered order.
-                untried, turn = untried - 1, turn + 1
-                trial = turn * _PRIME % (2 * doubted)
-                found[0], dual[0], listed, reach = doubtful[trial // 2], trial % 2 - 0.5, 1, n + 1
-            count = saved = _add(coefficients, sets[0], sizes[0], count, found, dual, listed)
-            _copy(sets, sizes, 0, 1, count)
+                # probe each suspect point as a knot of each sign, one at a time.
+                probes_left, probes_made = probes_left - 1, probes_made + 1
+                probe = probes_made * _PRIME % (2 * suspect_count)
+                violators[0], duals[0] = suspects[probe // 2], probe % 2 - 0.5
+                new_knots, radius = 1, n + 1
+            _insert(coefficients, knots, pieces, violators, duals, new_knots)
+            pieces = proposed_pieces = pieces + new_knots
+            _copy(knots, proposal, pieces)
         else:
             lam = np.nan
 
-        fitted, c, nodes = np.empty(n), scratch(0.0), scratch(0.0)
-        for p in range(count):
-            take_piece(work, m, p, starts[p], c, nodes)
-            for i in range(starts[p], starts[p + 1]):
-                fitted[i] = value(x, m, c, nodes, i)
-        ends = count + 1
-        return lam, fitted, starts[:ends].copy(), signs[:ends].copy(), coefficients[:count].copy()
+        _evaluate(work, m, knots.starts, pieces, fitted)
+        return lam, pieces
 
     return trend_filter
+
+
+@inline
+def _settle(
+    work: Work, m: int, knots: Knots, pieces: int, lam: float, radius: int, steps: Floats
+) -> tuple[int, float]:
+    """Solve and drop knots until every jump has its sign. Returns the pieces and the objective."""
+    while True:
+        objective = solve(work, m, knots.starts, knots.signs, pieces, lam)
+        remaining = _drop(work.coefficients, knots, pieces, radius, steps)
+        if remaining == pieces:
+            return pieces, objective
+        pieces = remaining
+
+
+@inline
+def _drop(coefficients: Floats, knots: Knots, pieces: int, radius: int, steps: Floats) -> int:
+    """Move each jump towards the solution, up to the first sign change within `radius` knots of it.
+
+    Drops the knots that arrive at 0, and returns the number of pieces left. With a radius that
+    spans all knots, this is the line search of Lawson and Hanson's non-negative least squares.
+    """
+    for p in range(pieces + 1):
+        steps[p] = 1.0
+    for p in range(1, pieces):
+        crossing = _crossing(knots.jumps[p], _jump(coefficients, knots.signs, p))
+        if crossing < 1:
+            for q in range(max(p - radius, 0), min(p + radius, pieces) + 1):
+                steps[q] = min(steps[q], crossing)
+    kept = 1
+    for p in range(1, pieces + 1):
+        target = _jump(coefficients, knots.signs, p) if p < pieces else 1.0
+        if _crossing(knots.jumps[p], target) > steps[p]:
+            knots.starts[kept], knots.signs[kept] = knots.starts[p], knots.signs[p]
+            knots.jumps[kept] = knots.jumps[p] + steps[p] * (target - knots.jumps[p])
+            kept += 1
+    return kept - 1
 
 
 @inline
@@ -157,73 +210,51 @@ def _jump(coefficients: Floats, signs: Ints, p: int) -> float:
 
 
 @inline
-def _crossing(size: float, jump: float) -> float:
-    """How far from `size` towards `jump` the sign changes: in [0, 1], or inf if it does not."""
-    return np.inf if jump > 0 else size / (size - jump) if size > 0 else 0.0
+def _crossing(jump: float, target: float) -> float:
+    """How far from `jump` towards `target` the sign changes: in [0, 1], or inf if it does not."""
+    return np.inf if target > 0 else jump / (jump - target) if jump > 0 else 0.0
 
 
 @inline
-def _drop(
-    coefficients: Floats, knots: Ints, sizes: Floats, count: int, reach: int, steps: Floats
-) -> int:
-    """Move each jump towards the solution, up to the first sign change within `reach` knots of it.
-
-    Drops the knots that arrive at 0, and returns the number of pieces left.
-    """
-    steps[: count + 1] = 1.0
-    for p in range(1, count):
-        crossing = _crossing(sizes[p], _jump(coefficients, knots[1], p))
-        if crossing < 1:
-            for q in range(max(p - reach, 0), min(p + reach, count) + 1):
-                steps[q] = min(steps[q], crossing)
-    kept = 1
-    for p in range(1, count + 1):
-        jump = _jump(coefficients, knots[1], p) if p < count else 1.0
-        if _crossing(sizes[p], jump) > steps[p]:
-            knots[0, kept], knots[1, kept] = knots[0, p], knots[1, p]
-            sizes[kept] = sizes[p] + steps[p] * (jump - sizes[p])
-            kept += 1
-    return kept - 1
-
-
-@inline
-def _add(
-    coefficients: Floats,
-    knots: Ints,
-    sizes: Floats,
-    count: int,
-    found: Ints,
-    dual: Floats,
-    listed: int,
-) -> int:
-    """Merge in the violators, which run from right to left, as knots with a jump of 0."""
-    p, j = count, 0
-    for place in range(count + listed, 0, -1):
-        if j < listed and found[j] > knots[0, p]:
-            knots[0, place], knots[1, place] = found[j], 1 if dual[j] > 0 else -1
-            sizes[place] = 0.0
+def _insert(
+    coefficients: Floats, knots: Knots, pieces: int, violators: Ints, duals: Floats, count: int
+) -> None:
+    """Merge in `count` violators, which run from right to left, as knots with a jump of 0."""
+    p, j = pieces, 0
+    for place in range(pieces + count, 0, -1):
+        if j < count and violators[j] > knots.starts[p]:
+            knots.starts[place], knots.signs[place] = violators[j], 1 if duals[j] > 0 else -1
+            knots.jumps[place] = 0.0
             j += 1
         else:
-            sizes[place] = _jump(coefficients, knots[1], p) if p < count else 0.0
-            knots[0, place], knots[1, place] = knots[0, p], knots[1, p]
+            knots.jumps[place] = _jump(coefficients, knots.signs, p) if p < pieces else 0.0
+            knots.starts[place], knots.signs[place] = knots.starts[p], knots.signs[p]
             p -= 1
-    return count + listed
 
 
 @inline
-def _copy(sets: Ints, sizes: Floats, source: int, target: int, count: int) -> None:
-    for p in range(count + 1):
-        sets[target, 0, p], sets[target, 1, p] = sets[source, 0, p], sets[source, 1, p]
-        sizes[target, p] = sizes[source, p]
-
-
-@inline
-def _none_added(sets: Ints, saved_sizes: Floats, count: int, saved: int) -> bool:
-    """Whether the set on trial is just the last optimum again."""
+def _changed(knots: Knots, pieces: int, proposal: Knots, proposed_pieces: int) -> bool:
+    """Whether the knots differ from those before the proposal, whose new ones have no jump."""
     p = 1
-    for q in range(1, saved):
-        if saved_sizes[q] > 0:
-            if sets[0, 0, p] != sets[1, 0, q]:
-                return False
+    for q in range(1, proposed_pieces):
+        if proposal.jumps[q] > 0:
+            if knots.starts[p] != proposal.starts[q]:
+                return True
             p += 1
-    return p == count
+    return p != pieces
+
+
+@inline
+def _copy(source: Knots, target: Knots, pieces: int) -> None:
+    for p in range(pieces + 1):
+        target.starts[p], target.signs[p] = source.starts[p], source.signs[p]
+        target.jumps[p] = source.jumps[p]
+
+
+@inline
+def _evaluate(work: Work, m: int, starts: Ints, pieces: int, fitted: Floats) -> None:
+    coefficients, nodes = scratch(0.0), scratch(0.0)
+    for p in range(pieces):
+        take_piece(work, m, p, starts[p], coefficients, nodes)
+        for i in range(starts[p], starts[p + 1]):
+            fitted[i] = value(work.x, m, coefficients, nodes, i)
