@@ -1,6 +1,7 @@
-"""The statistics behind simultaneous bands, and prediction bands for counts and proportions."""
+"""The quantiles behind simultaneous bands and prediction bands."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,14 @@ def simultaneous_quantile(level: float, length: float, residual_df: float | None
     return two_sided_quantile(1 - low, df)
 
 
+def t_quantiles(level: float, df: Floats) -> Floats:
+    """`two_sided_quantile` for many df, through a table: each takes a microsecond to invert."""
+    inverse = 1 / np.maximum(df, 1.0)
+    table = np.unique(np.linspace(inverse.min(), inverse.max(), 64))
+    quantiles = [two_sided_quantile(level, 1 / each if each else None) for each in table.tolist()]
+    return np.interp(inverse, table, quantiles)
+
+
 def count_limits(
     family: Family, level: float, mean: Floats, variance: Floats, weights: Floats
 ) -> tuple[Floats, Floats]:
@@ -54,7 +63,7 @@ def count_limits(
     mean = np.clip(mean, 1e-12, family.high - 1e-12)
     inflation = np.maximum(variance * weights / family.variance(mean), 1 + 1e-6)
     if family.name == "poisson":
-        counts = stats.nbinom.ppf(tails, mean * weights / (inflation - 1), 1 / inflation)
+        counts: Any = stats.nbinom.ppf(tails, mean * weights / (inflation - 1), 1 / inflation)
         return counts[0] / weights, counts[1] / weights
     trials = np.maximum(np.round(weights), 1)
     correlation = np.clip((inflation - 1) / np.maximum(trials - 1, 1), 1e-7, 1 - 1e-7)

@@ -12,11 +12,13 @@ from smoothbench.fit import BandKind, Fit, Floats, Observations, two_sided_quant
 from smoothbench.smoothers import bands, inputs
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.families import GAUSSIAN, Family
+from smoothbench.smoothers.noise_level import NoiseLevel, noise_level
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 
 if TYPE_CHECKING:
     from scipy.interpolate import PPoly
 
+_NOTHING = np.empty(0)
 _TUBE_CELLS = 400  # at least so many, and two to a piece, in the integral for a simultaneous band
 
 
@@ -33,40 +35,31 @@ class Shape(Protocol):
 
 @dataclass(eq=False)
 class ScaledCurve:
-    """A `Shape` in the user's units, as a `Curve`.
-
-    `noise` gives the sd of a row of weight 1 at the distinct x, in the kernels' units.
-    """
+    """A `Shape` in the user's units, as a `Curve`. The arguments are those of `restore_units`."""
 
     shape: Shape
     sample: Sample
     y: Floats
-    noise: Callable[[], Floats] | Floats
+    fitted: Floats
+    fitted_se: Floats | None
+    sigma: float
+    noise: Callable[[], Floats] | Floats | None
     residual_df: float | None
     family: Family
 
     def value(self, x: ArrayLike | None, derivative: int) -> Floats:
-        values = self.shape.polynomial(self._positions(x), self._checked(derivative))
-        if derivative:
-            return values * self._unit(derivative)
-        return self.family.clip(self.sample.centre + self.sample.scale * values)
+        if derivative == 0:
+            values = self._shape_value(x)
+            return self.family.clip(self.sample.centre + self.sample.scale * values)
+        unit = self._unit(derivative)
+        return self.shape.polynomial(self._positions(x), derivative) * unit
 
     def se(self, x: ArrayLike | None, derivative: int) -> Floats:
-        u = self._positions(x)
-        known = ~np.isnan(u)
-        se = self.shape.se(u[known], self._checked(derivative))
-        if se is None:
-            raise ValueError("this smoother has no standard errors for that")
-        out = np.full(np.shape(u), np.nan)
-        out[known] = se * self._unit(derivative)
-        return out
+        return self._unit(derivative) * self._shape_se(x, derivative)
 
     def noise_sd(self, x: ArrayLike | None) -> Floats:
-        design = self.sample.design
-        if callable(self.noise):
-            self.noise = self.noise()
-        unit = self.sample.scale * design.weight_unit**0.5
-        return np.asarray(unit * np.interp(self._positions(x), design.u, self.noise))
+        unit = self.sample.scale * self.sample.design.weight_unit**0.5
+        return self._between(x, self._noise.sd) * float(unit)
 
     def band(
         self,
@@ -77,16 +70,12 @@ class ScaledCurve:
         weights: ArrayLike | None,
     ) -> tuple[Floats, Floats]:
         if kind == "prediction":
-            return self._prediction_band(level, x, weights)
-        if kind == "simultaneous":
-            length = self._tube_length(self._positions(x), self._checked(derivative))
-            quantile = bands.simultaneous_quantile(level, length, self.residual_df)
-        else:
-            quantile = two_sided_quantile(level, self.residual_df)
-        centre, reach = self.value(x, derivative), quantile * self.se(x, derivative)
-        if derivative:
-            return centre - reach, centre + reach
-        return self.family.clip(centre - reach), self.family.clip(centre + reach)
+            return self._prediction_limits(level, x, weights)
+        if kind == "pointwise":
+            return self._limits(two_sided_quantile(level, self.residual_df), x, derivative)
+        length = self._tube_length(self._positions(x), _checked(derivative))
+        quantile = bands.simultaneous_quantile(level, length, self.residual_df)
+        return self._limits(quantile, x, derivative)
 
     def observations(self) -> Observations:
         design = self.sample.design
@@ -103,21 +92,73 @@ class ScaledCurve:
         ppoly.c[-1] += self.sample.centre
         return ppoly
 
-    def _prediction_band(
+    def _limits(
+        self, quantile: float, x: ArrayLike | None, derivative: int
+    ) -> tuple[Floats, Floats]:
+        centre, reach = self.value(x, derivative), quantile * self.se(x, derivative)
+        if derivative:
+            return centre - reach, centre + reach
+        return self.family.clip(centre - reach), self.family.clip(centre + reach)
+
+    def _prediction_limits(
         self, level: float, x: ArrayLike | None, weights: ArrayLike | None
     ) -> tuple[Floats, Floats]:
-        centre = self.value(x, 0)
+        centre, se = self.value(x, 0), self.se(x, 0)
         if weights is None:
             own = self.sample.design.row_weights
             weights = np.where(own > 0, own, 1.0) if x is None else 1.0
         given = inputs.numbers("weights", weights)
         if not (given > 0).all() or given.shape not in ((), centre.shape):
             raise ValueError("weights must be one positive number, or one for each x of the band")
-        sd = np.hypot(self.se(x, 0), self.noise_sd(x) / np.sqrt(given))
+        noise = self.noise_sd(x) / np.sqrt(given)
         if self.family.name != "gaussian":
-            return bands.count_limits(self.family, level, centre, sd**2, given)
-        reach = two_sided_quantile(level, self.residual_df) * sd
+            return bands.count_limits(self.family, level, centre, se**2 + noise**2, given)
+        if self.noise is None and self.sigma > 0:  # the se took the noise to be even
+            se = se * self._between(x, self._noise.sd) / self.sigma
+        quantile = bands.t_quantiles(level, self._noise.df)
+        reach = self._between(x, quantile) * np.hypot(se, noise)
         return centre - reach, centre + reach
+
+    @cached_property
+    def _noise(self) -> NoiseLevel:
+        sample, counts = self.sample, self.sample.design.counts
+        df = np.inf if self.residual_df is None else self.residual_df
+        if self.noise is not None:
+            sd = self.noise() if callable(self.noise) else self.noise
+            return NoiseLevel(sd, np.full(len(sd), df))
+        if self.fitted_se is not None and self.sigma > 0:
+            leverage = sample.weights * (self.fitted_se / self.sigma) ** 2
+        else:
+            leverage = np.full(len(counts), (sample.observations - df) / len(counts))
+        squares = sample.weights * (sample.y - self.fitted) ** 2 + sample.scatter
+        return noise_level(squares, np.maximum(counts - leverage, 0))
+
+    def _shape_value(self, x: ArrayLike | None) -> Floats:
+        if x is not None:
+            return self.shape.polynomial(self._positions(x))
+        design = self.sample.design
+        rest = self.shape.polynomial(design.idle_u) if len(design.idle_rows) else _NOTHING
+        return design.to_rows(self.fitted, rest)
+
+    def _shape_se(self, x: ArrayLike | None, derivative: int) -> Floats:
+        design = self.sample.design
+        if x is None and derivative == 0 and self.fitted_se is not None:
+            rest = self._se_at(design.idle_u, 0) if len(design.idle_rows) else _NOTHING
+            return design.to_rows(self.fitted_se, rest)
+        return self._se_at(self._positions(x), derivative)
+
+    def _se_at(self, u: Floats, derivative: int) -> Floats:
+        known = ~np.isnan(u)
+        se = self.shape.se(u[known], derivative)
+        if se is None:
+            raise ValueError("this smoother has no standard errors for that")
+        out = np.full(np.shape(u), np.nan)
+        out[known] = se
+        return out
+
+    def _between(self, x: ArrayLike | None, values: Floats) -> Floats:
+        """Join values at the distinct x by lines, and keep them level outside."""
+        return np.asarray(np.interp(self._positions(x), self.sample.design.u, values))
 
     def _tube_length(self, asked: Floats, derivative: int) -> float:
         """Over the range of the data, and as far past it as the band is asked for."""
@@ -156,11 +197,11 @@ class ScaledCurve:
         return design.axis.positions(x)
 
     def _unit(self, derivative: int) -> float:
-        return self.sample.scale / self.sample.design.axis.spacing**derivative
+        return self.sample.scale / self.sample.design.axis.spacing ** _checked(derivative)
 
-    @staticmethod
-    def _checked(derivative: int) -> int:
-        return inputs.whole_number("derivative", derivative, 0, 5)
+
+def _checked(derivative: int) -> int:
+    return inputs.whole_number("derivative", derivative, 0, 5)
 
 
 def restore_units(
@@ -171,7 +212,7 @@ def restore_units(
     shape: Shape,
     *,
     sigma: float,
-    noise: Callable[[], Floats] | Floats,
+    noise: Callable[[], Floats] | Floats | None = None,
     residual_df: float | None,
     family: Family = GAUSSIAN,
     **fields: Any,
@@ -179,20 +220,16 @@ def restore_units(
     """The Fit that a user sees. `y` is as the user gave it, in an array that nobody will change.
 
     `fitted`, `se`, `sigma` and `noise` are in the kernels' units, and the arrays among them hold
-    values at the distinct x.
+    values at the distinct x. `noise` is the sd of a row of weight 1, or a function that gives it.
+    Without it, that is estimated from the residuals when it is first needed.
     """
-    design = sample.design
-    fitted_rest = se_rest = np.empty(0)  # at the rows that carry no weight
-    if len(design.idle_rows):
-        fitted_rest = shape.polynomial(design.idle_u, 0)
-        if se is not None:
-            se_rest = np.asarray(shape.se(design.idle_u, 0))
+    curve = ScaledCurve(shape, sample, y, fitted, se, sigma, noise, residual_df, family)
     return Fit(
-        fitted=family.clip(sample.centre + sample.scale * design.to_rows(fitted, fitted_rest)),
-        se=None if se is None else sample.scale * design.to_rows(se, se_rest),
-        sigma=sigma * sample.scale * design.weight_unit**0.5,
+        fitted=curve.value(None, 0),
+        se=None if se is None else curve.se(None, 0),
+        sigma=sigma * sample.scale * sample.design.weight_unit**0.5,
         residual_df=residual_df,
         family=family.name,
-        curve=ScaledCurve(shape, sample, y, noise, residual_df, family),
+        curve=curve,
         **fields,
     )

@@ -96,7 +96,7 @@ class Binomial(Family):
         return np.log(mean / (1 - mean))
 
     def mean(self, link: Floats) -> Floats:
-        return 1 / (1 + np.exp(np.minimum(-link, _MAX_LOG)))
+        return np.asarray(1 / (1 + np.exp(np.minimum(-link, _MAX_LOG))))
 
     def variance(self, mean: Floats) -> Floats:
         return mean * (1 - mean)

@@ -30,9 +30,11 @@ class PiecewisePolynomial:
                 coefficients[:, -1], breaks[-1] - breaks[-2], derivative
             )
         self._origins = np.append(breaks[0], breaks)
-        # The ends belong to the pieces inside, even if rounding has put them just outside.
-        self._edges = breaks.copy()
-        self._edges[[0, -1]] += np.array([-1e-13, 1e-13]) * (breaks[-1] - breaks[0])
+        # However it was rounded, a point on a break belongs to the piece on its right, and the
+        # last break to the last piece.
+        slack = 1e-9 * (breaks[1:] - breaks[:-1])
+        self._edges = breaks - np.concatenate([slack[:1], slack[:-1], -slack[-1:]])
+        self._edges[-1] = np.nextafter(self._edges[-1], np.inf)
 
     @classmethod
     def from_derivatives(
