@@ -1,5 +1,7 @@
 import argparse
 import csv
+import gzip
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +13,7 @@ import pytest
 
 import smoothbench
 from smoothbench.commands import smooth as command
+from smoothbench.tabular import table
 
 MOTORCYCLE = Path(__file__).parents[2] / "data" / "motorcycle.csv"
 T = np.arange(40.0)
@@ -21,7 +24,14 @@ def smooth(source, *options, method="smoothing_spline"):
     parser = argparse.ArgumentParser()
     command.configure(parser)
     chosen = ["--method", method] if method else []
-    command.run(parser.parse_args([str(source), "--x=x", "--y=y", *chosen, *map(str, options)]))
+    options = list(map(str, options))
+    y = [] if any(option.startswith("--y") for option in options) else ["--y=y"]
+    command.run(parser.parse_args([str(source), "--x=x", *y, *chosen, *options]))
+
+
+def run(source, *options, **how):
+    start = [sys.executable, "-m", "smoothbench", "smooth", "--method=smoothing_spline"]
+    return subprocess.run([*start, source, "--x=x", "--y=y", *options], capture_output=True, **how)
 
 
 @pytest.fixture
@@ -88,6 +98,87 @@ def test_dates_weights_and_a_large_offset(source, tmp_path):
     np.testing.assert_allclose(pd.read_table(tmp_path / "out.tsv").fit - 1e8, expected, atol=1e-5)
 
 
+def test_each_column_and_group_gets_its_own_fit(source, out, capfd, monkeypatch):
+    monkeypatch.setattr(table, "_CELLS_PER_CHUNK", 50)
+    frame = pd.DataFrame({"site": ["n", "s"] * 19 + ["lone", "n"], "x": T, "a": Y, "b": Y[::-1]})
+    frame.loc[4, "b"] = np.nan
+    source.write_text(frame.to_csv(index=False).replace("\ns,21", "\n\n# restart\ns,21"))
+    smooth(source, "--y=a", "--y=b", "--group=site", "--derivative=1", "--out", out)
+    result = pd.read_csv(out)
+    pd.testing.assert_frame_equal(result[list(frame)], frame)
+    for site in "ns":
+        rows = result[result.site == site]
+        for name in "ab":
+            fit = smoothbench.SmoothingSpline(rows.x).fit(rows[name])
+            np.testing.assert_allclose(rows[f"fit_{name}"], fit.fitted, atol=1e-8)
+            np.testing.assert_allclose(rows[f"d1_{name}"], fit.predict(rows.x, 1), atol=1e-8)
+            upper = fit.band(0.95, rows.x, 1)[1]
+            np.testing.assert_allclose(rows[f"d1_upper_{name}"], upper, atol=1e-8)
+    assert result[result.site == "lone"].fit_a.isna().all()
+    summary = capfd.readouterr().err
+    assert "a, site 'lone': no fit" in summary
+    assert "not data: 24" in summary
+
+
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [("--grid=4", [0.3, 1.6, 2.9, 4.2]), ("--step=0.7", 0.7 * np.arange(1, 7))],
+)
+def test_a_grid_takes_the_place_of_the_rows(source, out, option, expected):
+    x = np.round(0.3 + T / 10, 1)
+    pd.DataFrame({"x": x, "y": Y, "g": "a"}).to_csv(source)
+    smooth(source, option, "--group=g", "--out", out)
+    result = pd.read_csv(out)
+    assert list(result) == ["g", "x", "fit", "se", "lower", "upper"]
+    np.testing.assert_allclose(result.x, expected)
+    fit = smoothbench.SmoothingSpline(x).fit(Y)
+    np.testing.assert_allclose(result.fit, fit.predict(expected), atol=1e-8)
+    np.testing.assert_allclose(result.se, fit.predict_se(expected), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        ("--step=MS", ["2024-02-01", "2024-03-01"]),
+        ("--step=480h", ["2024-02-14", "2024-03-05"]),
+        ("--grid=2", ["2024-01-25 06:00:00", "2024-03-04 06:00:00"]),
+    ],
+)
+def test_a_grid_of_dates(source, out, option, expected):
+    days = pd.date_range("2024-01-25 06:00", periods=41 if "h" in option else 40)
+    pd.DataFrame({"x": days, "y": np.resize(Y, len(days))}).to_csv(source)
+    smooth(source, option, "--out", out)
+    assert pd.read_csv(out).x.tolist() == expected
+
+
+def test_a_pipe_in_and_gzip_out(source, out, tmp_path):
+    smooth(source, "--out", out)
+    packed = tmp_path / "out.csv.gz"
+    done = run("-", "--out", packed, input=gzip.compress(source.read_bytes()))
+    assert done.returncode == 0
+    assert gzip.decompress(packed.read_bytes()) == out.read_bytes()
+
+
+def test_a_write_that_fails_keeps_the_old_file(source, out):
+    smooth(source, "--out", out)
+    before, neighbours = out.read_bytes(), set(out.parent.iterdir())
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    done = run(source, "--out", out, preexec_fn=little_room)
+    assert b"out.csv was not written" in done.stderr
+    assert (out.read_bytes(), set(out.parent.iterdir())) == (before, neighbours)
+
+
+def test_output_through_a_link_keeps_the_link_and_the_mode(source, out, tmp_path):
+    out.touch(0o600)
+    (link := tmp_path / "link.csv").symlink_to(out)
+    smooth(source, "--out", link)
+    assert link.is_symlink()
+    assert (len(pd.read_csv(out)), out.stat().st_mode & 0o777) == (40, 0o600)
+
+
 def test_plot_shows_names_as_text(source, out, tmp_path):
     name = r"cost $\in$ euros"
     pd.DataFrame({"x": np.datetime64("2024-01-20") + T.astype(int), name: Y}).to_csv(source)
@@ -118,6 +209,13 @@ def test_the_input_is_never_overwritten(source, tmp_path, option, link):
         (["--method=smooth", "--df=5"], "--df needs a --method"),
         (["--degree=1"], "always cubic"),
         (["--weights=y"], "line 6: the weight is missing or negative"),
+        (["--method=trend_filter", "--band=prediction"], "--band needs a --method"),
+        (["--no-robust"], "--robust needs a --method that takes it: smooth"),
+        (["--y=y", "--y=Y"], "two columns of the same name"),
+        (["--grid=1"], "2 points or more"),
+        (["--step=1D"], "a number above 0"),
+        (["--step=1e-9"], "over the limit"),
+        (["--group=x"], "y, x '1': .*distinct"),
         (["--y=z"], "no column 'z'"),
     ],
 )
@@ -139,5 +237,5 @@ def test_a_plain_run_imports_nothing_it_does_not_need(source):
     )
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
-    assert not imported & {"cvxpy", "matplotlib", "pandas", "pydantic", "snakemake"}
+    assert not imported & {"cvxpy", "matplotlib", "openpyxl", "pydantic", "snakemake"}
     assert len(done.stdout.splitlines()) == 41

@@ -1,1 +1,4 @@
-"""Smoothing a column of a CSV or TSV file: the `smoothbench smooth` command and its reader."""
+"""Users' files, for `smoothbench smooth` and a study's applications.
+
+source (bytes to text) -> table (header and rows) -> read (columns, by way of decimals and dates).
+"""

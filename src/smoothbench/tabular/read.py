@@ -1,94 +1,127 @@
-"""The x, y and weight columns of a CSV or TSV file, as arrays."""
+"""The x, y, weight and group columns of a file, as arrays."""
 
-import contextlib
-import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from smoothbench.fit import Floats
+from smoothbench.fit import Floats, Ints
+from smoothbench.tabular import date_codes
+from smoothbench.tabular.dates import NOT_DATES, parse_dates
 from smoothbench.tabular.decimals import MISSING, BadCell, is_number, parse_numbers
-from smoothbench.tabular.table import Table
-
-# Dates that also pass for numbers. As such, 20240131 and 20240201 would lie 70 days apart.
-_FIELDS = {
-    "%Y": r"(1[89]|2[01])\d\d",
-    "%m": r"(0[1-9]|1[0-2])",
-    "%d": r"(0[1-9]|[12]\d|3[01])",
-    "%H": r"([01]\d|2[0-3])",
-    "%M": r"[0-5]\d",
-    "%S": r"[0-5]\d",
-    ".": r"\.",
-}
-_NUMERIC_DATES = "%Y%m%d", "%Y%m", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%m.%Y", "%Y.%m"
+from smoothbench.tabular.rows import data_rows
+from smoothbench.tabular.table import Choices, Table
 
 
 @dataclass
 class Columns:
-    """One value per row of `table`, NaN or NaT where missing. `decimal` is the file's mark."""
+    """The rows of data in `table`. `text` has the cells that were asked for, by place."""
 
     table: Table
-    x: NDArray[Any]
-    y: Floats
-    weights: Floats | None
+    text: pd.DataFrame
+    x: NDArray[Any]  # floats, datetime64, or integers that are too long for floats
+    has_x: NDArray[np.bool_]
+    numbers: list[Floats]  # NaN where missing
     decimal: str
+    left_out: list[int]  # line numbers
+
+    @property
+    def names(self) -> list[str]:
+        """Of x, the numbers and the labels, as the file spells them."""
+        return [self.table.name_of(place) for place in self.table.places]
+
+    @property
+    def label_names(self) -> list[str]:
+        return self.names[1 + len(self.numbers) :]
+
+    def groups(self) -> dict[tuple[str, ...], Ints]:
+        """The positions of the rows that have an x, by their labels, in order of appearance."""
+        rows = np.flatnonzero(self.has_x)
+        labels = self.text[self.table.places[1 + len(self.numbers) :]].to_numpy()[rows]
+        if not labels.size:
+            return {(): rows}
+        found = pd.Series(rows).groupby(list(labels.T), sort=False).indices.values()
+        return {tuple(labels[at[0]]): rows[at] for at in sorted(found, key=lambda at: at[0])}
 
 
 def read_xy(
     path: Path, x: str, y: str, decimal: str | None = None, date_format: str | None = None
 ) -> tuple[NDArray[Any], Floats]:
-    """Columns x (floats or datetime64) and y, in file order, without rows that lack either."""
-    data = read_columns(path, x, y, None, decimal, date_format)
-    complete = ~(np.isnan(data.x) | np.isnan(data.y))
-    return data.x[complete], data.y[complete]
+    """Columns x (numbers or datetime64) and y, in file order, without rows that lack either."""
+    data = read_columns(path, x, [y], choices=Choices(decimal, date_format))
+    complete = data.has_x & ~np.isnan(data.numbers[0])
+    return data.x[complete], data.numbers[0][complete]
 
 
 def read_columns(
-    path: Path,
-    x: str,
-    y: str,
-    weights: str | None = None,
-    decimal: str | None = None,
-    date_format: str | None = None,
+    path: Path, x: str, numbers: Sequence[str], labels: Sequence[str] = (), *, choices: Choices
 ) -> Columns:
-    """Read the named columns. An unreadable or ambiguous cell is a ValueError with its line."""
-    names = [x, y] if weights is None else [x, y, weights]
-    table = Table(path, names)
-    arrays: list[NDArray[Any]] = []
-    marks: dict[int, str] = {}
-    columns = table.columns(names)
-    for name, cells in zip(names, columns, strict=True):
-        first = next((cell for cell in cells if cell not in MISSING), None)
-        if first is None:
-            raise ValueError(f"{path}: column {name!r} has no values")
-        try:
-            layout = None if arrays else date_format or _numeric_date_layout(cells, decimal)
-            if not arrays and (layout or not is_number(first)):
-                from smoothbench.tabular.dates import parse_dates  # Only dates pay for pandas.
+    """Read x, columns of numbers and columns of labels. A doubt is a ValueError with its line."""
+    table = Table(path, [x, *numbers, *labels], choices)
+    x_place, *places = table.places[: 1 + len(numbers)]
+    text, left_out = data_rows(table, x_place, places, choices)
+    present = {place: text[place][~text[place].isin(MISSING)] for place in (x_place, *places)}
+    for place, cells in present.items():
+        if cells.empty:
+            raise ValueError(f"{table.name}: column {table.name_of(place)!r} has no values")
 
-                arrays.append(parse_dates(cells, layout))
-            else:
-                values, marks[len(arrays)] = parse_numbers(cells, table.separator, decimal)
-                arrays.append(values)
-        except BadCell as bad:
-            where = f"{path}, line {table.line_of(bad.row)}, column {name!r}"
-            raise ValueError(f"{where}: {cells[bad.row][:60]!r} {bad}") from None
+    with _naming(table, text[x_place]):
+        dates = _as_dates(present[x_place], choices)
+    values, marks = {}, {}
+    for place in places if dates is not None else present:
+        with _naming(table, text[place]):
+            values[place], marks[place] = parse_numbers(
+                present[place], table.separator, choices.decimal
+            )
     mark = "," if "," in marks.values() else "."
     for place in (place for place, own in marks.items() if own != mark):
         # Another column has decimal commas, so 1.004 is a thousand and four if all here can be.
-        with contextlib.suppress(BadCell):
-            arrays[place] = parse_numbers(columns[place], table.separator, mark)[0]
-    weight_values = None if weights is None else arrays[2]
-    return Columns(table, arrays[0], arrays[1], weight_values, mark)
+        with suppress(BadCell):
+            values[place] = parse_numbers(present[place], table.separator, mark)[0]
+
+    def in_all_rows(place: int, found: Any, blank: Any) -> NDArray[Any]:
+        column = pd.Series(found, present[place].index)
+        return np.asarray(column.reindex(text.index, fill_value=blank))
+
+    found_x = _exact(present[x_place], values[x_place]) if dates is None else dates
+    return Columns(
+        table,
+        text,
+        x=in_all_rows(x_place, found_x, np.asarray(found_x)[0]),
+        has_x=text.index.isin(present[x_place].index),
+        numbers=[in_all_rows(place, values[place], np.nan) for place in places],
+        decimal=mark,
+        left_out=table.lines_above + [table.line_of(row) for row in left_out],
+    )
 
 
-def _numeric_date_layout(cells: list[str], decimal: str | None) -> str | None:
-    for layout in _NUMERIC_DATES:
-        pattern = re.compile(re.sub(r"%.|\.", lambda field: _FIELDS[field[0]], layout))
-        fits = all(cell in MISSING or pattern.fullmatch(cell) for cell in cells)
-        if fits and not (decimal and decimal in layout):
-            return layout
-    return None
+def _as_dates(cells: pd.Series, choices: Choices) -> pd.Series | None:
+    if choices.date_format == NOT_DATES:
+        return None
+    if "%f" not in (choices.date_format or ""):
+        cells = date_codes.as_typed(cells)
+    layout = choices.date_format or date_codes.layout_of(cells, choices.decimal)
+    return parse_dates(cells, layout) if layout or not is_number(cells.iloc[0]) else None
+
+
+def _exact(cells: pd.Series, values: Floats) -> NDArray[Any]:
+    """As floats, nanoseconds since 1970 would be rounded to the nearest 256."""
+    if np.max(np.abs(values)) >= 2**53:
+        with suppress(ValueError, OverflowError):
+            return cells.to_numpy(np.int64)
+    return values
+
+
+@contextmanager
+def _naming(table: Table, cells: pd.Series) -> Iterator[None]:
+    try:
+        yield
+    except BadCell as bad:
+        column = table.name_of(int(str(cells.name)))
+        where = f"{table.name}, line {table.line_of(bad.row)}, column {column!r}"
+        raise ValueError(f"{where}: {cells[bad.row][:60]!r} {bad}") from None

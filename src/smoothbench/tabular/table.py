@@ -1,120 +1,181 @@
-"""A CSV or TSV file as rows of text: where its header is, and which cells make a column."""
+"""A file as rows of text under a header."""
 
-import codecs
 import csv
 import io
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
 
-SEPARATORS = ",\t;|"
-MAX_BYTES = 10**9
-MAX_LINES_ABOVE_HEADER = 200
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.IGNORECASE)
+import pandas as pd
+
+from smoothbench.smoothers.inputs import MAX_POINTS
+from smoothbench.tabular import header, source
+from smoothbench.tabular.dates import is_date
+from smoothbench.tabular.decimals import is_number
+from smoothbench.tabular.header import SPACES, Row
+
+_CELLS_PER_CHUNK = 500_000
+_SPARE_COLUMNS = 2  # read beyond the header's, to notice rows that are too wide
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has said about a file that can be read in two ways."""
+
+    decimal: str | None = None
+    date_format: str | None = None
+    header: bool | None = None
+    row_names: bool | None = None
+    sheet: str | None = None
+
+    def is_value(self, cell: str) -> bool:
+        return is_number(cell) or is_date(cell.strip(), self.date_format)
 
 
 class Table:
-    """The rows under the first line that holds all of `names`, whichever separator it uses."""
+    """The rows under the header that holds `names`. `places` gives the column of each name."""
 
-    def __init__(self, path: Path, names: Sequence[str]) -> None:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB")
-        self.path = path
-        self._content = path.read_bytes()
-        if self._content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise ValueError(f"{path} is in UTF-16; save it as 'CSV UTF-8'")
-        # Excel marks its UTF-8 files, and misreads the accents in one that has lost the mark.
-        self.encoding = "utf-8-sig" if self._content.startswith(codecs.BOM_UTF8) else "utf-8"
-        self.separator, self._header_line, self.header = self._find_header(names)
+    def __init__(self, path: Path, names: Sequence[str], choices: Choices) -> None:
+        self.name = "standard input" if path == source.STANDARD_INPUT else str(path)
+        sheets, self.encoding = source.load(path)
+        text = self._choose_sheet(sheets, names, choices.sheet)
+        lines = header.first_lines(text)
+        rows = header.split_every_way(lines)
+        top, self.places = self._find_header(rows, names, choices)
+        self.separator, self.header, self._header_end = top.separator, top.cells, top.last_line
+        self.lines_above = sorted({row.line for row in rows if row.line < top.line})
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The line number and cells of each row that is not blank, as wide as the header."""
-        width, line = len(self.header), self._header_line
-        lines = islice(self._lines(), line, None)
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        below = [row for row in rows if row.line > top.last_line and row.separator == top.separator]
+        if self._has_row_names([row for row in below if not row.is_comment], lines, choices):
+            self.header, self.places = ["", *self.header], [place + 1 for place in self.places]
+
+        text = text[sum(map(len, lines[: top.last_line])) :]
+        self.line_count = text.count("\n") + text.count("\r") - text.count("\r\n")
+        self.line_count += not text.endswith(("\n", "\r"))
+        if self.line_count > MAX_POINTS:
+            raise ValueError(f"{self.name} is over the limit of {MAX_POINTS:,} rows")
+        if self.separator == SPACES:
+            text = text.replace("\t", " ")
+        # pandas takes the number of columns from the first line, so it gets one of our own.
+        self._columns = list(range(len(self.header) + _SPARE_COLUMNS))
+        self._body = f"{self.separator.join(map(str, self._columns))}\n{text}".encode(
+            errors="surrogateescape"
+        )
+        self._row_ends: list[int] | None = None
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        """All cells as text, a part of the rows at a time. The index counts rows from 0."""
+        count = 0
         try:
-            for cells in reader:
-                line = self._header_line + reader.line_num
-                if len(cells) != width:
-                    if "".join(cells[width:]).strip():
-                        raise ValueError(
-                            f"{self.path}, line {line}: {len(cells)} cells under a header of "
-                            f"{width}; put quotes around a value that holds {self.separator!r}, "
-                            "or name the first column (in R, write with row.names = FALSE)"
-                        )
-                    cells = (cells + [""] * width)[:width]
-                if "".join(cells).strip():
-                    yield line, cells
-        except csv.Error as error:
-            raise ValueError(f"{self.path}, line {line + 1}: check its quotes ({error})") from None
+            for chunk in pd.read_csv(
+                io.BytesIO(self._body),
+                sep=self.separator,
+                usecols=self._columns,
+                index_col=False,
+                dtype=object,
+                na_filter=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                encoding_errors="surrogateescape",
+                chunksize=1 + _CELLS_PER_CHUNK // len(self._columns),
+            ):
+                count += len(chunk)
+                yield chunk.set_axis(self._columns, axis=1)
+        except pd.errors.ParserError as error:
+            self._follow_quotes()
+            raise ValueError(f"{self.name}: {error}") from None
+        if count < self.line_count and self._row_ends is None:
+            self._follow_quotes()
 
-    def columns(self, names: Sequence[str]) -> list[list[str]]:
-        """The cells of each named column, without the spaces around them."""
-        wanted: list[tuple[int, list[str]]] = [(self._position(name), []) for name in names]
-        last = None
-        for last in self.rows():
-            for position, column in wanted:
-                column.append(last[1][position].strip())
-        if last is None:
-            raise ValueError(f"{self.path} has a header but no rows")
-        self._refuse_totals(*last)
-        return [column for _, column in wanted]
+    def name_of(self, place: int) -> str:
+        name = self.header[place]
+        return " ".join((name.removeprefix("#") if place == 0 else name).split()) or name
 
     def line_of(self, row: int) -> int:
-        return next(islice(self.rows(), row, None))[0]
+        return self._header_end + 1 + (row if self._row_ends is None else self._row_ends[row])
 
-    def _lines(self) -> io.TextIOWrapper:
-        # Bytes that are not UTF-8, as in a column of Latin-1 names, pass through to the output.
-        return io.TextIOWrapper(io.BytesIO(self._content), self.encoding, "surrogateescape", "")
+    def error(self, row: int, problem: str) -> ValueError:
+        return ValueError(f"{self.name}, line {self.line_of(row)}: {problem}")
 
-    def _find_header(self, names: Sequence[str]) -> tuple[str, int, list[str]]:
-        candidates = [
-            (
-                separator,
-                number,
-                next(csv.reader([line], delimiter=separator, skipinitialspace=True)),
-            )
-            for number, whole in enumerate(islice(self._lines(), MAX_LINES_ABOVE_HEADER + 1), 1)
-            if (line := whole[: csv.field_size_limit()]).strip()
-            for separator in SEPARATORS
-        ]
-        if not candidates:
-            raise ValueError(f"{self.path} is empty")
+    def _follow_quotes(self) -> None:
+        """Where cells span lines, pandas neither counts lines nor minds a quote left open."""
+        lines = io.TextIOWrapper(io.BytesIO(self._body), "utf-8", "surrogateescape", newline="")
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        self._row_ends = []
+        try:
+            for _ in reader:
+                self._row_ends.append(reader.line_num - 1)
+        except csv.Error as error:
+            raise self.error(len(self._row_ends) - 1, f"check its quotes ({error})") from None
 
-        def absent(cells: list[str]) -> list[str]:
-            keys = set(map(_key, cells))
-            return [name for name in names if _key(name) not in keys]
+    def _choose_sheet(self, sheets: dict[str, str], names: Sequence[str], given: str | None) -> str:
+        found = [name for name, text in sheets.items() if text.strip()]
+        if not found:
+            raise ValueError(f"{self.name} is empty")
+        if given is not None:
+            found = [name for name in found if name.casefold() == given.casefold()]
+        elif len(found) > 1:
+            tops = {name: header.first_lines(sheets[name]) for name in found}
+            fit = [n for n in found if header.holding(header.split_every_way(tops[n]), names)]
+            found = fit or found
+        if len(found) != 1:
+            listed = ", ".join(map(repr, found or sheets))
+            advice = f"choose one of {listed} with --sheet" if any(sheets) else "it has no sheets"
+            raise ValueError(f"{self.name}: {advice}")
+        return sheets[found[0]]
 
-        best = min(candidates, key=lambda candidate: len(absent(candidate[2])))
-        if len(absent(best[2])) == len(names):  # No name to go by: show the widest line.
-            best = max(candidates, key=lambda candidate: len(candidate[2]))
-        if missing := absent(best[2]):
-            raise ValueError(
-                f"{self.path} has no column {' or '.join(map(repr, missing))}; read as UTF-8 CSV "
-                f"or TSV, line {best[1]} has {', '.join(map(repr, best[2])):.300}"
-            )
-        return best
-
-    def _position(self, name: str) -> int:
-        exact = [i for i, cell in enumerate(self.header) if cell.strip() == name]
-        found = exact or [i for i, cell in enumerate(self.header) if _key(cell) == _key(name)]
-        if len(found) > 1:
-            raise ValueError(f"{self.path} has {len(found)} columns named {name!r}; rename one")
-        return found[0]
-
-    def _refuse_totals(self, line: int, last_row: list[str]) -> None:
-        """A last row of sums would pass for one more observation, far from the others."""
-        for position, cell in enumerate(last_row):
-            if _TOTAL.fullmatch(cell.strip()) and not any(
-                cells[position] == cell for number, cells in self.rows() if number != line
-            ):
+    def _find_header(
+        self, rows: list[Row], names: Sequence[str], choices: Choices
+    ) -> tuple[Row, list[int]]:
+        if not rows:
+            raise ValueError(f"{self.name} is empty")
+        named = None if choices.header is False else header.holding(rows, names)
+        places = [int(name) - 1 if name.isdecimal() else -1 for name in names]
+        first = header.by_number(rows, places[:2], choices.is_value) if min(places) >= 0 else None
+        if first and max(places) < len(first.cells):
+            if named is None or named.line > first.line:
+                return _header_above(first, rows, choices), places
+            if named == first and choices.header is None and all(map(is_number, named.cells)):
                 raise ValueError(
-                    f"{self.path}, line {line}: remove this {cell!r} row; it is not data"
+                    f"{self.name}, line {first.line} may be a header or a row of data; "
+                    "say which with --header or --no-header"
                 )
+        if named is None:
+            shown = header.nearest(rows, names)
+            absent = " or ".join(repr(name) for name in names if not shown.matches(name))
+            raise ValueError(
+                f"{self.name} has no column {absent or 'numbers to go by'}; line {shown.line} has "
+                f"{', '.join(map(repr, shown.cells)):.300}. Give names, or numbers counting from 1"
+            )
+        for name in names:
+            if (count := len(named.matches(name))) > 1:
+                raise ValueError(f"{self.name} has {count} columns named {name!r}; rename one")
+        return named, [named.matches(name)[0] for name in names]
+
+    def _has_row_names(self, rows: list[Row], lines: list[str], choices: Choices) -> bool:
+        """R's write.table puts no name above its row names, so each row has one cell more."""
+        if choices.row_names is not None:
+            return choices.row_names
+        width = len(self.header)
+        if not rows or any(len(row.cells) != width + 1 for row in rows):
+            return False
+        quoted = lines[rows[0].line - 1].startswith('"')
+        if any(row.cells[-1].strip() for row in rows):
+            return quoted and len({row.cells[0] for row in rows}) == len(rows)
+        counted = all(row.cells[0] == str(i) for i, row in enumerate(rows, 1))
+        if (quoted or counted) and width - 1 not in self.places:
+            raise ValueError(
+                f"{self.name}, line {rows[0].line} may start with a row name, as R writes them, or "
+                "end in a spare separator; say which with --row-names or --no-row-names"
+            )
+        return False
 
 
-def _key(name: str) -> str:
-    """A column name without its case, spacing, or the '#' that numpy puts before a header."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().removeprefix("# ").split())
+def _header_above(first: Row, rows: list[Row], choices: Choices) -> Row:
+    """For columns given by number: the top row as wide as the data, or else one that is made up."""
+    shape = first.separator, len(first.cells)
+    top = next(row for row in rows if (row.separator, len(row.cells)) == shape)
+    if choices.header or (choices.header is None and not any(map(choices.is_value, top.cells))):
+        return top
+    names = [f"column_{number}" for number in range(1, len(first.cells) + 1)]
+    return Row(top.line, top.line - 1, first.separator, names)

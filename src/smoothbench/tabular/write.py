@@ -1,50 +1,150 @@
-"""The user's rows again, with the fit in new columns."""
+"""The fits as new columns, beside the user's rows or on a grid."""
 
 import csv
+import gzip
+import io
+import os
+import shutil
 import sys
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
-from math import isnan
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from smoothbench.fit import Floats
+from smoothbench.tabular.dates import NO_DAY
+from smoothbench.tabular.header import SPACES
+from smoothbench.tabular.progress import progress
 from smoothbench.tabular.read import Columns
+from smoothbench.tabular.series import Series
+
+Cells = list[str]
+Block = tuple[list[Cells], slice]  # leading columns, and the rows of the results that follow them
+
+_ROWS_PER_BLOCK = 100_000
 
 
-def write_rows(data: Columns, added: Mapping[str, Floats], out: Path | None) -> None:
-    """Write to `out` or standard output, with the input's separator and decimal mark."""
-    table = data.table
-    separator = table.separator
-    suffix = out.suffix.lower() if out else ""
-    if suffix == ".tsv":
-        separator = "\t"
-    elif suffix == ".csv" and separator == "\t":
-        separator = "," if data.decimal == "." else ";"
+@contextmanager
+def replacing(path: Path | None) -> Iterator[Path | None]:
+    """A place to write, which takes the place of `path` only once the file is whole."""
+    if path is None or (path.exists() and not (path.is_file() and path.resolve().exists())):
+        yield path  # a device or a pipe
+        return
+    target = path.resolve()
+    if target.exists() and not os.access(target, os.W_OK):
+        raise ValueError(f"{path} is read-only")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".smoothbench-", dir=target.parent) as folder:
+            draft = Path(folder, path.name)
+            yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ValueError(f"{path} was not written: {error.strerror}") from None
 
-    taken = {name.strip().casefold() for name in table.header}
+
+def write(data: Columns, series: list[Series], out: Path | None) -> None:
+    """Write to `out` or standard output, with the input's separator, decimal mark and encoding."""
+    groups = list({each.group: each for each in series}.values())
+    if series[0].grid is None:
+        header, blocks = data.table.header, _own_rows(data)
+        size, places = len(data.text), {each.group: each.rows for each in groups}
+    else:
+        grids = {each.group: np.asarray(each.grid) for each in groups}
+        header, blocks = [*data.label_names, data.names[0]], _grid_rows(grids, data.decimal)
+        ends = np.cumsum([0, *map(len, grids.values())])
+        size = ends[-1]
+        places = {each.group: np.arange(*ends[i : i + 2]) for i, each in enumerate(groups)}
+
+    added: dict[str, Floats] = {}
+    kinds = next(each.columns for each in series if each.fit)
+    for each in series:
+        for kind in kinds:
+            name = kind if len(series) == len(groups) else f"{kind}_{each.name}"
+            if name not in added:
+                added[name] = np.full(size, np.nan)
+            added[name][places[each.group]] = each.columns.get(kind, np.nan)
+    taken = {name.strip().casefold() for name in header}
     endings = ("" if k == 1 else f"_{k}" for k in count(1))
-    ending = next(e for e in endings if not any(name + e in taken for name in added))
-    columns = [_as_cells(values, data.decimal) for values in added.values()]
-    with open(
-        out or sys.stdout.fileno(),
-        "w",
-        encoding=table.encoding,
-        errors="surrogateescape",
-        newline="",
-        closefd=out is not None,
-    ) as stream:
+    ending = next(e for e in endings if not any((name + e).casefold() in taken for name in added))
+
+    separator = _separator(data, out)
+    blank = "NA" if separator == SPACES else ""
+    layouts = [(values, _layout(values)) for values in added.values()]
+    with _opened(out, data.table.encoding) as stream, progress("writing", size, "row") as bar:
         writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-        writer.writerow(table.header + [name + ending for name in added])
-        rows = zip(table.rows(), zip(*columns, strict=True), strict=True)
-        writer.writerows((*cells, *new) for (_, cells), new in rows)
+        writer.writerow(header + [name + ending for name in added])
+        for leading, rows in blocks:
+            if blank:
+                leading = [[cell or blank for cell in cells] for cells in leading]
+            new = [_cells(values[rows], layout, data.decimal, blank) for values, layout in layouts]
+            writer.writerows(zip(*leading, *new, strict=True))
+            bar.update(len(new[0]))
 
 
-def _as_cells(values: Floats, decimal: str) -> Iterable[str]:
-    # Ten digits of the variation, however far from zero it lies; 17 would be twice as slow.
-    size, spread = np.nanmax(np.abs(values)), np.nanmax(values) - np.nanmin(values)
-    digits = min(17, 10 + round(np.log10(1 + size / spread))) if spread > 0 else 15
-    layout = f"%.{digits}g"
-    cells = ("" if isnan(value) else layout % value for value in values.tolist())
-    return cells if decimal == "." else (cell.replace(".", decimal) for cell in cells)
+def _own_rows(data: Columns) -> Iterator[Block]:
+    done = 0
+    for chunk in data.table.chunks():
+        kept = chunk[chunk.index.isin(data.text.index[done : done + len(chunk)])]
+        columns = [kept[place].tolist() for place in range(len(data.table.header))]
+        yield columns, slice(done, done + len(kept))
+        done += len(kept)
+
+
+def _grid_rows(grids: dict[tuple[str, ...], NDArray[Any]], decimal: str) -> Iterator[Block]:
+    x = np.concatenate(list(grids.values()))
+    labels = np.array(list(grids), dtype=object).repeat(list(map(len, grids.values())), axis=0)
+    cells = _x_cells(x, decimal)
+    for start in range(0, len(x), _ROWS_PER_BLOCK):
+        rows = slice(start, start + _ROWS_PER_BLOCK)
+        yield [*labels[rows].T.tolist(), cells[rows]], rows
+
+
+def _x_cells(x: NDArray[Any], decimal: str) -> Cells:
+    if x.dtype.kind == "f":
+        return _cells(x, "%.15g", decimal, "")
+    if x.dtype.kind == "M" and (x.astype("M8[D]") == NO_DAY.to_datetime64()).all():
+        return [moment.time().isoformat() for moment in pd.DatetimeIndex(x)]
+    return pd.Series(x).astype(str).tolist()
+
+
+def _layout(values: Floats) -> str:
+    """Ten digits of the variation, however far from zero it lies; 17 would be twice as slow."""
+    finite = values[np.isfinite(values)]
+    if finite.size == 0 or (spread := np.ptp(finite)) == 0:
+        return "%.15g"
+    return f"%.{min(17, 10 + round(np.log10(1 + np.abs(finite).max() / spread)))}g"
+
+
+def _cells(values: Floats, layout: str, decimal: str, blank: str) -> Cells:
+    text = f"{layout}\n" * len(values) % tuple(values.tolist())
+    return text.replace("nan", blank).replace(".", decimal).splitlines()
+
+
+def _separator(data: Columns, out: Path | None) -> str:
+    name = out.name.lower().removesuffix(".gz") if out else ""
+    if name.endswith(".tsv"):
+        return "\t"
+    if name.endswith(".csv") and data.table.separator in ("\t", SPACES):
+        return "," if data.decimal == "." else ";"
+    return data.table.separator
+
+
+def _opened(out: Path | None, encoding: str) -> io.TextIOWrapper:
+    stream: Any
+    if out is None:
+        stream = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
+    elif out.suffix.lower() == ".gz":
+        stream = gzip.open(out, "wb", compresslevel=1)  # noqa: SIM115
+    else:
+        stream = out.open("wb")
+    return io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
