@@ -4,7 +4,6 @@ CORES ?= all
 # Extras of pyproject.toml that a study's methods need, as in EXTRAS=competitors.
 EXTRAS ?=
 BIN := .venv/bin
-INSTALL ?= $(BIN)/python -m pip install
 
 extras = $(addprefix .venv/.extra-,$(1))
 
@@ -33,13 +32,13 @@ bench: $(call extras,competitors bench)
 
 # One list of versions that holds for every supported Python.
 pins: .venv/.created
-	$(INSTALL) --quiet uv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt $(ARGS)
 
 # Each stamp is written last, so an interrupted install is done again.
 define install
-	$(INSTALL) --quiet --constraint constraints.txt --editable "$(1)"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable "$(1)"
 	$(BIN)/python -m compileall -q src
 	touch .venv/.installed $@
 endef
