@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from smoothbench.fit import BandKind, Fit, Observations
+from smoothbench.fit import BandKind, Fit, Floats, Observations
 
-_GRID_POINTS = 2000
+BLUE = "#005a8e"
+_GRID_POINTS = 1000
 _MAX_VECTOR_POINTS = 5000  # more dots than this make a PDF slow to open, so they become an image
 
 
@@ -17,26 +18,55 @@ def draw_fit(fit: Fit, data: Observations, ax: Axes | None, level: float, kind: 
         from matplotlib import pyplot  # picks a backend, which a caller with axes may not want
 
         ax = pyplot.gca()
+    draw_data(ax, data.x, data.y, crowd=len(data.x))
+    draw_curve(ax, fit, data.x, level, kind)
+    return ax
+
+
+def draw_data(ax: Axes, x: NDArray[Any], y: Floats, crowd: int, colour: str | None = None) -> None:
+    """`crowd` is the number of dots on these axes in all. The more, the smaller and paler."""
+    dense = crowd > _MAX_VECTOR_POINTS
+    ax.plot(
+        _drawable(x),
+        y,
+        ".",
+        color=colour or ("0.7" if dense else "0.5"),
+        alpha=0.6 if colour else None,
+        markersize=float(np.clip(100 / np.sqrt(crowd), 1, 4)),
+        markeredgewidth=0,
+        label="data",
+        rasterized=dense,
+        zorder=1,
+    )
+
+
+def draw_curve(
+    ax: Axes,
+    fit: Fit,
+    x: NDArray[Any],
+    level: float,
+    kind: BandKind | None,
+    derivative: int = 0,
+    colour: str = BLUE,
+    width: float = 1,
+) -> None:
+    """The fit or a derivative over the range of the data's `x`, with any `kind` of band."""
     # The data's own x catch narrow peaks, and an even grid shows the curve across gaps.
-    first, last = data.x.min(), data.x.max()
-    even = first + (last - first) * np.linspace(0, 1, _GRID_POINTS)
-    grid = np.unique(np.concatenate([data.x, even]))
-    dense = len(data.x) > _MAX_VECTOR_POINTS
-    size = float(np.clip(100 / np.sqrt(len(data.x)), 1, 4))
-    dots: dict[str, Any] = {"ms": size, "mew": 0, "rasterized": dense, "zorder": 1}
-    ax.plot(_drawable(data.x), data.y, ".", color="0.5", label="data", **dots)
-    if fit.se is not None:
-        at = grid[np.linspace(0, len(grid) - 1, 4 * _GRID_POINTS).astype(int)] if dense else grid
+    even = x.min() + (x.max() - x.min()) * np.linspace(0, 1, _GRID_POINTS)
+    grid = np.union1d(x, even)
+    if kind and fit.se is not None:
+        at = grid[np.linspace(0, len(grid) - 1, min(len(grid), _MAX_VECTOR_POINTS)).astype(int)]
         ax.fill_between(
             _drawable(at),
-            *fit.band(level, at, kind=kind),
-            color="#b8d8ec",
-            lw=0,
+            *fit.band(level, at, derivative, kind),
+            color=colour,
+            alpha=0.22,
+            linewidth=0,
             label=f"{100 * level:g}% {kind} band",
-            zorder=2 if dense and kind != "prediction" else 0,
+            zorder=2,
         )
-    ax.plot(_drawable(grid), fit.predict(grid), color="#005a8e", lw=1, label=fit.method, zorder=3)
-    return ax
+    curve = fit.predict(grid, derivative)
+    ax.plot(_drawable(grid), curve, color=colour, linewidth=width, label=fit.method, zorder=3)
 
 
 def _drawable(x: NDArray[Any]) -> NDArray[Any]:

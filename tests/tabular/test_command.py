@@ -179,6 +179,17 @@ def test_output_through_a_link_keeps_the_link_and_the_mode(source, out, tmp_path
     assert (len(pd.read_csv(out)), out.stat().st_mode & 0o777) == (40, 0o600)
 
 
+def test_a_plot_of_groups_has_each_panel_and_label(source, out, tmp_path, caplog):
+    pd.DataFrame({"x": T, "y": Y, "z": -Y, "g": ["_a", "b"] * 20}).to_csv(source)
+    options = "--y=y", "--y=z", "--group=g", "--derivative=2", "--out", out, "--plot"
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        smooth(source, *options, tmp_path / "fit.svg")
+    for label in "_a", "b", "y", "curvature of z", "By g, with 95% pointwise bands":
+        assert f">{label}</text>" in (tmp_path / "fit.svg").read_text()
+    smooth(source, *options, tmp_path / "fit.eps")
+    assert "transparency" not in caplog.text
+
+
 def test_plot_shows_names_as_text(source, out, tmp_path):
     name = r"cost $\in$ euros"
     pd.DataFrame({"x": np.datetime64("2024-01-20") + T.astype(int), name: Y}).to_csv(source)

@@ -56,7 +56,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = partial(output.add_argument)
     add("--out", type=Path, metavar="FILE", help="where the rows go (default: standard output)")
     add("--plot", type=Path, metavar="FILE", help="also draw the fit: .pdf, .png, .svg or .eps")
-    add("--derivative", type=int, choices=[1, 2], action="append", default=[], help="also give it")
+    add(
+        "--derivative",
+        type=int,
+        choices=[1, 2],
+        action="append",
+        default=[],
+        help="add the slope or the curvature",
+    )
     add(
         "--band",
         choices=["pointwise", "simultaneous", "prediction"],

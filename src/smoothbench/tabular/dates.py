@@ -2,14 +2,16 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from smoothbench.tabular.decimals import BadCell, refuse
 
 NOT_DATES = "number"  # as a date format
-NO_DAY = pd.Timestamp("1900-01-01")  # given to a time of day, as strptime does
+_NO_DAY = pd.Timestamp("1900-01-01")  # given to a time of day, as strptime does
 
 # Layouts of a day, with a space for each mark. %q is the quarter.
 _IN_ANY_ORDER = (
@@ -27,6 +29,10 @@ _DAY_AND_TIME = re.compile(
     r"(?P<zone> ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?))?$"
 )
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun) "
+
+
+def are_times_of_day(x: NDArray[Any]) -> bool:
+    return x.dtype.kind == "M" and bool((x.astype("M8[D]") == _NO_DAY.to_datetime64()).all())
 
 
 def is_date(cell: str, layout: str | None) -> bool:
@@ -79,9 +85,9 @@ def _in_any_layout(cells: pd.Series) -> pd.Series:
     refuse(cells, parts["time"].notna() & (zoned != zoned.iloc[0]), problem)
     codes, distinct = pd.factorize(parts["time"].fillna("0:00"))
     clock = pd.to_datetime(
-        f"{NO_DAY.date()} " + distinct, format="mixed", errors="coerce", utc=True
+        f"{_NO_DAY.date()} " + distinct, format="mixed", errors="coerce", utc=True
     )
-    times = pd.Series((clock.tz_localize(None) - NO_DAY)[codes], cells.index)
+    times = pd.Series((clock.tz_localize(None) - _NO_DAY)[codes], cells.index)
     refuse(cells, times.isna(), "has no such time of day")
     if (parts["day"] != "").any():
         return _only_reading(parts["day"]) + times
@@ -92,7 +98,7 @@ def _in_any_layout(cells: pd.Series) -> pd.Series:
             "may be on the next day; add the dates or, if not, give --date-format, as in %H:%M"
         )
         refuse(cells, backwards, problem)
-    return times + NO_DAY
+    return times + _NO_DAY
 
 
 def _only_reading(days: pd.Series) -> pd.Series:

@@ -6,15 +6,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 MAX_LINES_ABOVE = 200
 SPACES = " "
 _SEPARATORS = "\t;|," + SPACES
 
 
-class Row(NamedTuple):
+@dataclass
+class Row:
     """The text from one line on, split by one separator. A quoted cell may hold more lines."""
 
     line: int
@@ -27,8 +29,15 @@ class Row(NamedTuple):
         return self.cells[0].startswith("#")
 
     def matches(self, name: str) -> list[int]:
-        exact = [i for i, cell in enumerate(self.cells) if cell.strip() == name]
-        return exact or [i for i, cell in enumerate(self.cells) if _key(cell) == _key(name)]
+        alike = self._places.get(_key(name), [])
+        return [place for place in alike if self.cells[place].strip() == name] or alike
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, cell in enumerate(self.cells):
+            places.setdefault(_key(cell), []).append(place)
+        return places
 
 
 def first_lines(text: str, count: int = MAX_LINES_ABOVE + 10) -> list[str]:

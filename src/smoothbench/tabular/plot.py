@@ -1,5 +1,6 @@
 """A figure of the data and the fits: a panel for each y column and each of its derivatives."""
 
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,8 @@ from matplotlib.dates import DateFormatter
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from smoothbench.fit import Observations
-from smoothbench.plotting import draw_fit
-from smoothbench.tabular.dates import NO_DAY
+from smoothbench.plotting import BLUE, draw_curve, draw_data
+from smoothbench.tabular.dates import are_times_of_day
 from smoothbench.tabular.read import Columns
 from smoothbench.tabular.series import Request, Series
 
@@ -29,9 +29,7 @@ _STYLE: Any = {
     "text.parse_math": False,  # A column may be called "cost in $ (2020 $)".
 }
 # Okabe and Ito's, which the colour-blind can tell apart. More groups than these share one colour.
-_COLOURS = "#005a8e", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
-_GRID_POINTS = 1000
-_MAX_VECTOR_POINTS = 5000
+_COLOURS = BLUE, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
 
 
 def check(path: Path, panels: int) -> None:
@@ -45,62 +43,54 @@ def draw(path: Path, data: Columns, series: list[Series], request: Request) -> N
     """Save a figure 140 mm wide."""
     names = dict.fromkeys(each.name for each in series)
     panels = [(name, derivative) for name in names for derivative in (0, *request.derivatives)]
-    groups = {group: i for i, group in enumerate(dict.fromkeys(each.group for each in series))}
+    groups = list(dict.fromkeys(each.group for each in series))
     dates = data.x.dtype.kind == "M"
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(5.51, 2 + 1.4 * len(panels)), layout="constrained")
         column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
         for ax, (name, derivative) in zip(column, panels, strict=True):
-            for each in series:
-                if each.name == name and each.fit:
-                    _draw_series(ax, each, derivative, request, groups, len(data.x))
-            if derivative:
-                ax.axhline(0, color="0.6", lw=0.5, zorder=0)
-            ax.set_ylabel(_label(name, derivative, "day" if dates else data.names[0]))
+            shown = [each for each in series if each.name == name]
+            _draw_panel(ax, shown, derivative, request, crowd=len(data.x))
+            if path.suffix.lower() in (".eps", ".ps"):
+                _without_transparency(ax)
+            ax.set_ylabel(_label(name, derivative, dates))
         column[-1].set_xlabel(data.names[0])
-        if dates and (data.x.astype("M8[D]") == NO_DAY.to_datetime64()).all():
+        if are_times_of_day(data.x):
             short = np.ptp(data.x) < np.timedelta64(10, "m")
             column[-1].xaxis.set_major_formatter(DateFormatter("%H:%M:%S" if short else "%H:%M"))  # type: ignore[no-untyped-call]
-        _legend(figure, column[0], data, list(groups), request)
+        _legend(figure, column[0], data, groups, request)
         figure.align_ylabels()
         figure.savefig(path, dpi=300)
 
 
-def _draw_series(
-    ax: Axes,
-    series: Series,
-    derivative: int,
-    request: Request,
-    groups: dict[tuple[str, ...], int],
-    rows: int,
+def _draw_panel(
+    ax: Axes, series: list[Series], derivative: int, request: Request, crowd: int
 ) -> None:
-    fit = series.fit
-    assert fit is not None
-    if len(groups) == 1 and derivative == 0:
-        draw_fit(fit, Observations(series.x, series.y, series.y), ax, request.level, request.band)
-        return
-    few = len(groups) <= len(_COLOURS)
-    colour = _COLOURS[groups[series.group] if few else 0]
-    if derivative == 0:
-        size = float(np.clip(100 / np.sqrt(rows), 1, 4))
-        dots: dict[str, Any] = {"ms": size, "mew": 0, "rasterized": rows > _MAX_VECTOR_POINTS}
-        ax.plot(
-            series.x, series.y, ".", color=colour if few else "0.6", alpha=0.5, zorder=1, **dots
-        )
-    # The data's own x catch narrow peaks, and an even grid shows the curve across gaps.
-    x = np.sort(series.x)
-    even = x[0] + (x[-1] - x[0]) * np.linspace(0, 1, _GRID_POINTS if few else 100)
-    at = np.union1d(x[:: 1 + len(x) // _MAX_VECTOR_POINTS], even)
-    if few and fit.se is not None:
-        band = fit.band(request.level, at, derivative, request.band_for(derivative))
-        ax.fill_between(at, *band, color=colour, alpha=0.25, lw=0, zorder=2)
-    ax.plot(at, fit.predict(at, derivative), color=colour, lw=1 if few else 0.4, zorder=3)
+    """`series` has one for each group."""
+    few = len(series) <= len(_COLOURS)
+    kind = request.band_for(derivative) if few else None
+    for each, colour in zip(series, _COLOURS if few else repeat(BLUE), strict=False):
+        if derivative == 0:
+            draw_data(ax, each.x, each.y, crowd, colour if few and len(series) > 1 else None)
+        if each.fit:
+            width = 1 if few else 0.4
+            draw_curve(ax, each.fit, each.x, request.level, kind, derivative, colour, width)
+    if derivative:
+        ax.axhline(0, color="0.6", linewidth=0.5, zorder=0)
 
 
-def _label(name: str, derivative: int, per: str) -> str:
-    if derivative == 0:
-        return name
-    return f"{name} per {per}" if derivative == 1 else f"{name}, derivative {derivative}"
+def _without_transparency(ax: Axes) -> None:
+    """For PostScript, which has none: a band becomes a pale tint behind the data."""
+    for line in ax.lines:
+        line.set_alpha(None)
+    for band in ax.collections:
+        *colour, alpha = np.ravel(band.get_facecolor())
+        band.set(alpha=None, color=1 - alpha * (1 - np.array(colour)), zorder=0)
+
+
+def _label(name: str, derivative: int, dates: bool) -> str:
+    unit = ("", " per day", " per day²")[derivative] if dates else ""
+    return ("", "slope of ", "curvature of ")[derivative] + name + unit
 
 
 def _legend(

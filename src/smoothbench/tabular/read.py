@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ class Columns:
     decimal: str
     left_out: list[int]  # line numbers
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Of x, the numbers and the labels, as the file spells them."""
         return [self.table.name_of(place) for place in self.table.places]

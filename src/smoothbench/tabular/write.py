@@ -18,7 +18,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from smoothbench.fit import Floats
-from smoothbench.tabular.dates import NO_DAY
+from smoothbench.tabular.dates import are_times_of_day
 from smoothbench.tabular.header import SPACES
 from smoothbench.tabular.progress import progress
 from smoothbench.tabular.read import Columns
@@ -33,7 +33,7 @@ _ROWS_PER_BLOCK = 100_000
 @contextmanager
 def replacing(path: Path | None) -> Iterator[Path | None]:
     """A place to write, which takes the place of `path` only once the file is whole."""
-    if path is None or (path.exists() and not (path.is_file() and path.resolve().exists())):
+    if path is None or str(path.parent) in ("/dev", "/dev/fd") or path.is_fifo():
         yield path  # a device or a pipe
         return
     target = path.resolve()
@@ -81,14 +81,22 @@ def write(data: Columns, series: list[Series], out: Path | None) -> None:
     blank = "NA" if separator == SPACES else ""
     layouts = [(values, _layout(values)) for values in added.values()]
     with _opened(out, data.table.encoding) as stream, progress("writing", size, "row") as bar:
-        writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-        writer.writerow(header + [name + ending for name in added])
+        names = header + [name + ending for name in added]
+        _write_columns(stream, [[name] for name in names], separator)
         for leading, rows in blocks:
             if blank:
                 leading = [[cell or blank for cell in cells] for cells in leading]
             new = [_cells(values[rows], layout, data.decimal, blank) for values, layout in layouts]
-            writer.writerows(zip(*leading, *new, strict=True))
+            _write_columns(stream, leading + new, separator)
             bar.update(len(new[0]))
+
+
+def _write_columns(stream: io.TextIOWrapper, columns: list[Cells], separator: str) -> None:
+    rows = zip(*columns, strict=True)
+    if any(mark in text for text in map("".join, columns) for mark in (separator, *'"\r\n')):
+        csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(rows)
+    else:  # Nothing needs quotes, and joining is four times as fast.
+        stream.write("\n".join([*map(separator.join, rows), ""]))
 
 
 def _own_rows(data: Columns) -> Iterator[Block]:
@@ -112,7 +120,7 @@ def _grid_rows(grids: dict[tuple[str, ...], NDArray[Any]], decimal: str) -> Iter
 def _x_cells(x: NDArray[Any], decimal: str) -> Cells:
     if x.dtype.kind == "f":
         return _cells(x, "%.15g", decimal, "")
-    if x.dtype.kind == "M" and (x.astype("M8[D]") == NO_DAY.to_datetime64()).all():
+    if are_times_of_day(x):
         return [moment.time().isoformat() for moment in pd.DatetimeIndex(x)]
     return pd.Series(x).astype(str).tolist()
 
