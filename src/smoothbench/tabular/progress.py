@@ -11,6 +11,7 @@ def progress(doing: str, total: int, unit: str) -> "tqdm[Never]":
         total=total,
         unit=unit,
         unit_scale=total > 10_000,
+        bar_format="{desc}: {elapsed}" if total == 1 else None,  # one step has no progress to show
         miniters=0,
         delay=1,
         leave=False,

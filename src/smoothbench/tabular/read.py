@@ -51,10 +51,18 @@ class Columns:
 
 
 def read_xy(
-    path: Path, x: str, y: str, decimal: str | None = None, date_format: str | None = None
+    path: Path,
+    x: str,
+    y: str,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    **more: Any,
 ) -> tuple[NDArray[Any], Floats]:
-    """Columns x (numbers or datetime64) and y, in file order, without rows that lack either."""
-    data = read_columns(path, x, [y], choices=Choices(decimal, date_format))
+    """Columns x (numbers or datetime64) and y, in file order, without rows that lack either.
+
+    `more` are the other fields of `Choices`.
+    """
+    data = read_columns(path, x, [y], choices=Choices(decimal, date_format, **more))
     complete = data.has_x & ~np.isnan(data.numbers[0])
     return data.x[complete], data.numbers[0][complete]
 
