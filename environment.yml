@@ -9,4 +9,4 @@ dependencies:
   # The same versions as `make study`, so that both give the same numbers.
   - pip:
       - --constraint constraints.txt
-      - --editable .[competitors]
+      - --editable .

@@ -101,7 +101,7 @@ def test_a_doubt_names_the_option_that_settles_it(name, option):
         'x,y\n1,"$1,234.50"\n2,-$0.25\n',
         gzip.compress(b"x,y\n1,1234.5\n2,-0.25\n"),
         "Plot of y against x\n#  x   y\n  1\t1234.5 \n# a restart at noon\n  2   -0.25\n",
-        '"x" "y"\n"a" 1 1234.5\n"b" 2 -0.25\n',
+        '"x" "y"\n"7" 1 1234.5\n"4" 2 -0.25\n',
         "# columns: id, x, y\nx,y\n1,1234.5\n# one, two, three, four, five, six\n2,-0.25\n",
         "id,x,y\n#1,1,1234.5\n# the second day\n#2,2,-0.25\nTotal,,1234.25\n",
         "x,y\n1,1234.5\nx,y\n#1.5,7\n2,-0.25\nTotal,1234.25\nSource: ONS, 2024\n",
@@ -155,6 +155,8 @@ def test_spellings_of_dates_agree(save, cells):
         ("x y z\n1 2 3\n2 4\n", "line 3.*write NA"),
         ("x y\n2024-01-01 10:00 3\n2024-01-02 11:00 4\n", "line 2.*holds a space"),
         ("x,y\n1,2\n2;3\n", "line 3"),
+        ('"x","y"\n"2024-01-01",10,01\n"2024-01-02",10,47\n', "line 2.*put quotes"),
+        (dated(["2024-01-31", "2024", "2024-02-02"]), "line 3"),
         ("x,y\n1,10%\n2,0.1\n", "line 3.*lacks the others' %"),
         ("x,y\n1,2\0\x005\n", "not plain text"),
         (gzip.compress(b"x,y\n1,2\n")[:-4], "cut short"),
@@ -222,6 +224,10 @@ def test_a_period_stands_for_its_first_day(save, cells, expected):
 )
 def test_numbers_that_resemble_dates_stay_numbers(save, numbers):
     assert read(save(dated(numbers))).x.tolist() == numbers
+
+
+def test_logical_values_are_ones_and_zeros(save):
+    assert read_xy(save("x,y\n1,TRUE\n2,NA\n3,FALSE\n"), "x", "y")[1].tolist() == [1, 0]
 
 
 def test_columns_by_number(save):

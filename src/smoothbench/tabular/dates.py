@@ -74,7 +74,8 @@ def convert(cells: pd.Series, layout: str) -> pd.Series:
 
 
 def _in_any_layout(cells: pd.Series) -> pd.Series:
-    if re.match(r"\d{4}-\d\d-\d\d", cells.iloc[0]):
+    # To pandas, a stray 2024 among the days would be an ISO date too.
+    if re.match(r"\d{4}-\d\d-\d\d", cells.iloc[0]) and min(map(len, cells.to_numpy())) > 4:
         with suppress(ValueError):  # from a bad cell or mixed zones, which are looked into below
             dates = pd.to_datetime(cells, format="ISO8601")
             return dates.dt.tz_convert(None) if dates.dt.tz else dates

@@ -11,7 +11,7 @@ from smoothbench.fit import Floats
 
 MISSING = frozenset(
     spelling
-    for word in ("", "-", ".", "NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "Null", "None")
+    for word in ("", "-", ".", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "NaT", "Null", "None")
     for spelling in (word, word.lower(), word.upper())
 ) | {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _NUMBER = {
@@ -20,6 +20,7 @@ _NUMBER = {
     for mark, group in (".,", ",.")
 }
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_LOGICAL = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
 _SYMBOL = re.compile("[%‰€$£¥₹]|°[CF]?")
 
 
@@ -38,11 +39,13 @@ def refuse(cells: pd.Series, bad: ArrayLike, problem: str) -> None:
 
 def is_number(cell: str) -> bool:
     bare = _SYMBOL.sub("", _tidy(cell)).strip()
-    return any(re.fullmatch(pattern, bare) for pattern in _NUMBER.values())
+    return bare in _LOGICAL or any(re.fullmatch(pattern, bare) for pattern in _NUMBER.values())
 
 
 def parse_numbers(cells: pd.Series, separator: str, decimal: str | None) -> tuple[Floats, str]:
     """The numbers in cells that are not missing, and the decimal mark that they turn out to use."""
+    if all(cell in _LOGICAL for cell in cells):
+        return cells.map(_LOGICAL).to_numpy(float), "."
     values, mark = None, "."
     # Where semicolons separate cells, 1.234 may well be a thousand and more.
     if decimal == "." or (decimal is None and separator != ";"):

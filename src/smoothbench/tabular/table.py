@@ -161,7 +161,7 @@ class Table:
             return False
         quoted = lines[rows[0].line - 1].startswith('"')
         if any(row.cells[-1].strip() for row in rows):
-            return quoted and len({row.cells[0] for row in rows}) == len(rows)
+            return quoted and all(row.cells[0].isdecimal() for row in rows)
         counted = all(row.cells[0] == str(i) for i, row in enumerate(rows, 1))
         if (quoted or counted) and width - 1 not in self.places:
             raise ValueError(
