@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from smoothbench.study.scaffold import init
+from smoothbench.commands.init import init
 
 METHODS = {"raw": "y", "halved": "0.5 * y"}
 FUNCTIONS = ["blocks", "bumps", "doppler", "heavisine", "sine"]

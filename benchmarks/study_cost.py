@@ -12,9 +12,9 @@ import pandas as pd
 from harness import run
 
 from smoothbench import TrendFilter
+from smoothbench.commands.init import init
 from smoothbench.study import configure
 from smoothbench.study.plan import Planner
-from smoothbench.study.scaffold import init
 
 SAMPLED_REPLICATES = 1, 2
 

@@ -10,6 +10,12 @@ default-resources:
   mem_mb: 2000
   runtime: 30   # minutes
 
+# Raise these to give a job more cores, and its memory with them.
+set-threads:
+  simulate: 1
+  fit: 1
+  analysis: 1
+
 set-resources:
   fit:
     mem_mb: 1500

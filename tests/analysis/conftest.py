@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from smoothbench.commands.init import init
 from smoothbench.reporting.render import render
-from smoothbench.study.scaffold import init
 
 AWKWARD = "a_b 50% & <i> #1 {c} $5$ ~^\\"
 

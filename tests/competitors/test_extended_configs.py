@@ -1,12 +1,12 @@
 from pathlib import Path
 
-from smoothbench.study import configure
+from smoothbench.study.config import load
 
 ROOT = Path(__file__).parents[2]
 
 
 def test_the_two_extended_studies_are_valid_and_enter_the_competitors():
-    configs = [configure.load(ROOT, [path]) for path in ROOT.glob("config/extended*.yaml")]
+    configs = [load(ROOT, [path]) for path in ROOT.glob("config/extended*.yaml")]
     entered = {method.plugin for config in configs for method in config.methods}
     assert entered >= {"smooth", "wavelet", "loess", "gaussian_process", "mgcv_adaptive"}
     assert [len(config.functions) for config in configs] == [6, 6]

@@ -18,7 +18,7 @@ NOISE = RNG.normal(0, 0.2, 150)
 
 def load(name):
     pytest.importorskip(LIBRARIES.get(name, "numpy"))
-    return plugins.load(ROOT, plugins.find_methods(ROOT)[name])
+    return plugins.load(ROOT, plugins.available(ROOT, "methods")[name])
 
 
 def fit(name, x, y, **options):

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from smoothbench.study.scaffold import init
+from smoothbench.commands.init import init
 
 # Each fit of a method that calls `count` leaves a line in calls.log.
 COUNTER = """

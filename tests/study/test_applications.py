@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from csaps import csaps
 
-from smoothbench.study.applications import Observed
 from smoothbench.study.results import Results
-from smoothbench.study.summaries import interpolate
+from smoothbench.study.simulation.applications import folded
+from smoothbench.study.simulation.measures import interpolate
 
 LINE = "np.polynomial.Polynomial.fit(x, y, 1)(x)"
 
@@ -58,9 +58,9 @@ def test_a_bare_array_predicts_as_well_as_the_spline_that_it_came_from():
 def test_the_folds_ignore_row_order_and_keep_ties_together():
     rng = np.random.default_rng(1)
     x, y, order = rng.integers(0, 30, 90) * 1.0, rng.normal(size=90), rng.permutation(90)
-    one, other = Observed.of(x, y, 4, 0), Observed.of(x[order], y[order], 4, 0)
-    for call in range(2, 6):
-        np.testing.assert_array_equal(one.data(call), other.data(call))
-        assert not np.isin(one.x[one.fold == call - 1], one.data(call)[0]).any()
+    one, other = folded(x, y, 4), folded(x[order], y[order], 4)
+    np.testing.assert_equal(one, other)
+    for fold in range(1, 5):
+        assert not np.isin(one["x"][one["fold"] == fold], one["x"][one["fold"] != fold]).any()
     with pytest.raises(ValueError, match="40 folds need 42 distinct x"):
-        Observed.of(x, y, 40, 0)
+        folded(x, y, 40)

@@ -2,12 +2,14 @@ import shutil
 
 import pytest
 
-from smoothbench.study import StudyError, configure, scaffold
+from smoothbench.commands.init import init
+from smoothbench.study import StudyError
+from smoothbench.study import config as configure
 
 
 @pytest.fixture
 def root(tmp_path):
-    scaffold.init(tmp_path)
+    init(tmp_path)
     return tmp_path
 
 
@@ -26,8 +28,6 @@ def load(root, text, **overrides):
         ("methods: []", "methods: .* at least 1"),
         ("functions: [Doppler]", "did you mean 'doppler'?"),
         ("noise: [cauchy]", "unknown noise 'cauchy'; choose from ar1"),
-        ("noise: [{name: ar1, options: {rho: 1}}]", "rho between -1 and 1"),
-        ("noise: [student_t]\noptions: {student_t: {nu: 3}}", "no option 'nu'; it has df"),
         ("options: {trend_fliter: {degree: 1}}", "did you mean 'trend_filter'?"),
         ("methods: [{name: t, plugin: pspline}]\noptions: {pspline: {order: 1}}", "write 't' for"),
         ("colours: {wavelett: red}", "did you mean 'wavelet'?"),

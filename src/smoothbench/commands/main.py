@@ -28,11 +28,11 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     init = add("init", "copy the study into a new folder")
     init.add_argument("folder", type=Path)
 
-    new = add("new", "start a method or a test function in this study")
-    new.add_argument("kind", choices=["method", "function"])
+    new = add("new", "start a plugin in this study")
+    new.add_argument("kind", choices=["method", "function", "design", "noise", "measure"])
     new.add_argument("name", help="the file's stem; end it with .R for a method in R")
 
-    check = add("check", "try a method or a test function against the plugin contract")
+    check = add("check", "try a plugin of any kind against its contract")
     check.add_argument("file", type=Path)
     check.add_argument("--options", default="{}", help='as in "{degree: 3}"')
     check.add_argument("--timeout", type=float, default=60, help="seconds per fit (default: 60)")
@@ -44,11 +44,6 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     replay.add_argument("--results", type=Path, help="the results folder whose config to use")
     replay.add_argument("--exhibit", help="the exhibit that the fit belongs to")
     replay.add_argument("--pdb", action="store_true", help="open the debugger at an exception")
-
-    step = commands.add_parser("step")  # for the Snakefile
-    step.add_argument("step", choices=["simulate", "fit", "collect", "render"])
-    step.add_argument("order", type=Path)
-    step.add_argument("log", type=Path)
     return parser
 
 
@@ -58,25 +53,21 @@ def _run(args: argparse.Namespace) -> None:
 
         run(args)
     elif args.command == "init":
-        from smoothbench.study.scaffold import init
+        from smoothbench.commands.init import init
 
         init(args.folder)
     elif args.command == "new":
-        from smoothbench.study.scaffold import new
+        from smoothbench.commands.new import new
 
         new(args.kind, args.name)
     elif args.command == "check":
-        from smoothbench.study.check import check
+        from smoothbench.commands.check import check
 
         check(args.file, args.options, args.timeout)
-    elif args.command == "replay":
-        from smoothbench.study.replay import replay
+    else:
+        from smoothbench.commands.replay import replay
 
         replay(args.method, args.scenario, args.replicate, args.results, args.exhibit, args.pdb)
-    else:
-        from smoothbench.study import steps
-
-        steps.run(args.step, args.order, args.log)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -11,7 +11,6 @@ from smoothbench.reporting.metrics import even_parts
 from smoothbench.reporting.records import Record
 from smoothbench.reporting.study import Study
 from smoothbench.reporting.tables import Bold, Table, at_point, grouped
-from smoothbench.study.scenarios import in_words
 
 
 class Verbatim(str):
@@ -66,7 +65,7 @@ def _templates(root: Path) -> jinja2.Environment:
         keep_trailing_newline=True,
         cache_size=0,
     )
-    plain.globals |= {"grouped": grouped, "at_point": at_point, "in_words": in_words}
+    plain.globals |= {"grouped": grouped, "at_point": at_point}
     plain.globals["even_parts"] = even_parts
     plain.filters |= {"listed": digits.listed, "counted": digits.counted, "plain": "{:g}".format}
     plain.filters |= {"verbatim": Verbatim, "label": lambda name: Verbatim(latex.label(name))}

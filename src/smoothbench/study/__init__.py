@@ -1,9 +1,9 @@
-"""The engine of a study: plan the fits, run them in isolation, and collect what they measured."""
+"""The engine behind the Snakefile. docs/architecture.md has a map of it."""
 
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent
-FORMAT_VERSION = 1  # of a results folder
+FORMAT_VERSION = 2  # of a results folder
 
 
 class StudyError(ValueError):

@@ -1,0 +1,9 @@
+"""Largest absolute error."""
+
+import numpy as np
+
+from smoothbench.fit import Floats
+
+
+def measure(truth: Floats, fitted: Floats) -> float:
+    return float(np.max(np.abs(fitted - truth)))

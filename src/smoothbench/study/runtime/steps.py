@@ -1,0 +1,107 @@
+"""The command behind every rule: `python -m <this> RESULTS RULE CORES LOG [WILDCARD]`.
+
+Each rule imports what it needs only once the recorder listens, so that its record is whole.
+"""
+
+import os
+import pickle
+import sys
+from pathlib import Path
+
+from smoothbench.study import StudyError
+from smoothbench.study.plan import Plan
+from smoothbench.study.runtime.reads import RECORDER, Disk
+
+RUN = "SMOOTHBENCH_RUN"  # the variable that tells the jobs of one run from those of another
+THREAD_POOLS = "OMP OPENBLAS MKL GOTO NUMEXPR NUMBA RAYON"
+
+
+def main() -> None:
+    folder, rule, cores, log, *wildcard = sys.argv[1:]
+    # A job's cores go to separate fits. Threads within a fit could change its last digits.
+    os.environ |= {f"{pool}_NUM_THREADS": "1" for pool in THREAD_POOLS.split()}
+    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    log_file = Path(log).absolute()
+    try:
+        log_file.touch()
+        plan: Plan = pickle.loads(Path(folder, ".work/plan").read_bytes())
+        if plan.run != os.environ.get(RUN):
+            raise StudyError("this job belongs to a run that a newer one has replaced")
+        _run(plan, rule, int(cores), log_file, "".join(wildcard))
+    except (StudyError, OSError) as error:
+        print(f"smoothbench: {error}", file=sys.stderr)
+        with log_file.open("a", encoding="utf-8") as file:
+            print(error, file=file)
+        sys.exit(1)
+
+
+def _run(plan: Plan, rule: str, cores: int, log: Path, wildcard: str) -> None:
+    if rule in ("check", "fit"):
+        _enter_environment(plan, wildcard if rule == "check" else wildcard.rpartition("-")[0])
+    os.chdir(plan.root)  # plugins name their files from there
+    reads_results = rule in ("analysis", "table_or_figure", "report")
+    outputs = [".work", "logs", "tables", "figures", *["analyses"] * (rule != "report")]
+    RECORDER.start(
+        Path(plan.root), [plan.path(name) for name in (outputs if reads_results else [""])]
+    )
+
+    if rule in ("check", "fit"):
+        from smoothbench.study.simulation import fitting
+
+        if rule == "fit":
+            fitting.fit(plan, wildcard, cores, log)
+        else:
+            fitting.check(plan, wildcard, log)
+    elif rule == "simulate":
+        from smoothbench.study.simulation.draws import simulate
+
+        simulate(plan, cores, log)
+    elif rule == "measure":
+        from smoothbench.study.simulation.tidy import measure
+
+        measure(plan)
+    elif rule == "describe":
+        aside = plan.path(".work/config.json")
+        aside.write_text(plan.config, "utf-8")
+        aside.replace(plan.path("config.json"))
+    elif rule == "stored_block":
+        from smoothbench.study.runtime.receipts import check_block
+
+        check_block(plan, wildcard, Disk(Path(plan.root)))
+    else:
+        from smoothbench.study.runtime import analyses
+
+        if rule == "analysis":
+            analyses.analyse(plan, list(analyses.of(plan).values()), cores, log)
+        elif rule == "table_or_figure":
+            analyses.make_file(plan, wildcard, log)
+        elif rule == "report":
+            analyses.report(plan)
+        else:
+            analyses.verdict(plan)
+
+
+def _enter_environment(plan: Plan, plugin: str) -> None:
+    """For a method with a conda environment, go on in the Python of that environment."""
+    file = plan.environments.get(plugin)
+    if not file or not any(plan.to_fit[job] for job in plan.jobs_of(plugin)):
+        RECORDER.in_conda = bool(file)
+        return
+    prefix = os.environ.get("CONDA_PREFIX", "")
+    if prefix == plan.conda_prefix:
+        raise StudyError(
+            f"{plugin} runs in the environment {file}. Add --sdm conda to the command, with conda "
+            "on the PATH, or leave the method out of `methods`."
+        )
+    RECORDER.in_conda = True
+    is_python = plan.jobs[f"{plugin}-1"][0].cell.method.file.endswith(".py")
+    if is_python and not Path(sys.prefix).samefile(prefix):
+        python = Path(prefix, "bin", "python")
+        if not python.exists():
+            raise StudyError(f"{file} must list python and numpy")
+        starter = Path(__file__).with_name("in_conda.py")
+        os.execv(python, [str(python), "-s", str(starter), *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
