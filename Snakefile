@@ -34,7 +34,7 @@ onsuccess:
 
 
 onerror:
-    study.finish()
+    study.finish(failed=True)
 
 
 rule all:
@@ -74,7 +74,7 @@ rule check:
         study.due("check/{method}"),
         draws=rules.simulate.output,
     output:
-        touch(f"{results}/.work/checked/{{method}}"),
+        touch(study.checked("{method}")),
     log:
         f"{results}/logs/check-{{method}}.log",
     conda:
@@ -90,7 +90,9 @@ rule fit:
     input:
         study.due("fit/{method}-{part}"),
         draws=rules.simulate.output,
-        checks=ancient(expand(rules.check.output, method=study.methods)),
+        check=rules.check.output,
+        # Wait for the other methods' checks, but do not rerun because of them.
+        others=lambda wildcards: ancient(study.other_checks(wildcards.method)),
     output:
         kept(f"{results}/curves/{{method}}-{{part}}.json"),
     log:

@@ -94,6 +94,7 @@ class Plan:
     run: str = ""
     forced: set[str] = field(default_factory=set)  # the receipts of jobs that must start afresh
     to_fit: dict[str, int] = field(default_factory=dict)  # how many fits each job has to make
+    has_console: bool = False  # false for a module, whose handlers Snakemake does not call
     conda_prefix: str = ""  # of the environment that runs Snakemake
 
     def cells(self) -> list[Cell]:

@@ -11,6 +11,7 @@ import sys
 import uuid
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class Study:
         self._root = Path(str(workflow.current_basedir)).absolute()
         self._flags = _command_line()
         self._is_busy = False
-        is_module = self._root != Path(workflow.basedir).absolute()
+        self._is_module = is_module = self._root != Path(workflow.basedir).absolute()
         try:
             given = (
                 ([settings] if settings else [], {})
@@ -60,11 +61,10 @@ class Study:
         if self._flags.dry_run:
             print(console.fits_to_make(self._fits_by_method()), file=sys.stderr)
         elif not (is_module or self._flags.talkative):
-            logger.addFilter(console.is_worth_showing)
+            logger.addFilter(partial(console.is_worth_showing, self._work / "faults"))
 
         plan = self._plan
         self.keeps_curves: bool = json.loads(plan.config)["keep_curves"]
-        self.methods = list(dict.fromkeys(job.rpartition("-")[0] for job in plan.jobs))
         self.documents = [f"{self.folder}/{name}" for name in catalog.DOCUMENTS]
         self.tidy_files = [f"{self.folder}/provenance.json"] + [
             f"{self.folder}/{f'exhibits/{exhibit}/' if exhibit else ''}{name}.csv"
@@ -119,7 +119,9 @@ class Study:
         plan.run, plan.conda_prefix = run, os.environ.get("CONDA_PREFIX", "")
         plan.forced = self._forced()
         store.write(self._work / "run", run)  # which stops the jobs that outlived a killed run
-        (self._work / "progress").unlink(missing_ok=True)
+        plan.has_console = not self._is_module
+        for name in "progress", "faults":
+            (self._work / name).unlink(missing_ok=True)
         for job, reason in self._reasons().items():
             stamp = Path(self.due(job))
             if reason or not stamp.exists():
@@ -182,6 +184,13 @@ class Study:
         """A file that is new, and says why, if the job must run."""
         return f"{self.folder}/.work/due/{job}"
 
+    def checked(self, method: str) -> str:
+        return f"{self.folder}/.work/checked/{method}"
+
+    def other_checks(self, method: str) -> list[str]:
+        others = {job.rpartition("-")[0] for job in self._plan.jobs} - {method}
+        return [self.checked(other) for other in sorted(others)]
+
     def due_for_file(self, wildcards: Any) -> str:
         owner = catalog.owner(self._analyses, wildcards.file)
         return self.due(f"analyses/{owner.name}" if owner else "analysis")
@@ -218,11 +227,13 @@ class Study:
             sys.exit(f"smoothbench: another run is writing to {self.folder}; wait until it ends")
         self._bar = console.Bar(self._work / "progress", self._fits_by_method().total())
 
-    def finish(self) -> None:
+    def finish(self, failed: bool = False) -> None:
         self._bar.close()
         if not receipts.why_stale(self._plan, receipts.MEASURED, Disk(self._root)):
             print((self._work / "verdict.txt").read_text("utf-8"), end="", file=sys.stderr)
             print(f"The results are in {self.folder}", file=sys.stderr)
+        if failed and (faults := self._work / "faults").exists():
+            print(*dict.fromkeys(faults.read_text("utf-8").splitlines()), sep="\n", file=sys.stderr)
 
 
 def _command_line() -> argparse.Namespace:

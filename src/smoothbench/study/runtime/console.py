@@ -17,18 +17,22 @@ _ROUTINE_REMARKS = (
     *("Assuming unrestricted", "Building DAG", "Using shell", "Provided ", "Rules claiming"),
     *("Conda environments: ignored", "Select jobs", "Touching output", "Removing temporary"),
     "Warning: the following output files of rule describe",  # `measure` has written it too
+    *("Shutting down", "Exiting because"),
     *("Complete log", "Elapsed time", "Restored previous", "Removing output files"),
 )
 
 
-def is_worth_showing(record: logging.LogRecord) -> bool:
+def is_worth_showing(faults: Path, record: logging.LogRecord) -> bool:
+    """A job of ours that has told its fault needs no account of its command and exit code."""
+    if record.levelno >= logging.ERROR and "smoothbench.study.runtime.steps" in str(vars(record)):
+        return not faults.exists()
     is_routine = str(getattr(record, "event", "")) in _ROUTINE_EVENTS.split()
     return not is_routine and not str(record.msg).startswith(_ROUTINE_REMARKS)
 
 
 def fits_to_make(by_method: Counter[str]) -> str:
     shares = ", ".join(f"{method} {count:,}" for method, count in by_method.items())
-    return f"{by_method.total():,} fits to make" + (f": {shares}." if shares else ".")
+    return f"Fits to make: {by_method.total():,}" + (f" ({shares})" if shares else "")
 
 
 class Bar:
@@ -40,7 +44,7 @@ class Bar:
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()
         if total and self._bar.disable:
-            print(f"Making {total:,} fits ...", file=sys.stderr)
+            print(f"Fits to make: {total:,}", file=sys.stderr)
 
     def _follow(self) -> None:
         read = 0

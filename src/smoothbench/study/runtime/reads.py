@@ -274,7 +274,7 @@ class Recorder:
         installed = None if path.is_relative_to(PACKAGE) else _INSTALLED.match(file)
         if installed:
             self._note_installed(path, *installed.groups())
-        elif file.startswith(self._ignored) and not path.is_relative_to(PACKAGE):
+        elif f"{file}/".startswith(self._ignored) and not path.is_relative_to(PACKAGE):
             pass
         elif path.suffix == ".pyc":
             source = Path(importlib.util.source_from_cache(file))

@@ -3,6 +3,7 @@
 Each rule imports what it needs only once the recorder listens, so that its record is whole.
 """
 
+import contextlib
 import os
 import pickle
 import sys
@@ -21,18 +22,23 @@ def main() -> None:
     # A job's cores go to separate fits. Threads within a fit could change its last digits.
     os.environ |= {f"{pool}_NUM_THREADS": "1" for pool in THREAD_POOLS.split()}
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-    log_file = Path(log).absolute()
+    log_file, faults = Path(log).absolute(), None
     try:
         log_file.touch()
         plan: Plan = pickle.loads(Path(folder, ".work/plan").read_bytes())
         if plan.run != os.environ.get(RUN):
             raise StudyError("this job belongs to a run that a newer one has replaced")
+        faults = plan.path(".work/faults") if plan.has_console else None
         _run(plan, rule, int(cores), log_file, "".join(wildcard))
     except (StudyError, OSError) as error:
-        print(f"smoothbench: {error}", file=sys.stderr)
-        with log_file.open("a", encoding="utf-8") as file:
-            print(error, file=file)
-        sys.exit(1)
+        message = f"smoothbench: {error}"
+        with contextlib.suppress(OSError):  # the disk may be full
+            for path in filter(None, [log_file, faults]):
+                with path.open("a", encoding="utf-8") as file:
+                    print(message, file=file)
+            if faults:  # the run prints them last, wherever their jobs ran
+                sys.exit(1)
+        sys.exit(message)
 
 
 def _run(plan: Plan, rule: str, cores: int, log: Path, wildcard: str) -> None:
