@@ -31,7 +31,7 @@ class Walk:
     `best` is the place of the chosen fit among those offered, and `ended` says to offer no more.
     """
 
-    def __init__(self, rows: int) -> None:
+    def __init__(self, rows: float) -> None:
         self._rows, self._offered = rows, 0
         self._best_left, self._best_score = 0.0, math.inf
         self.best, self.ended = 0, False
@@ -51,7 +51,7 @@ class Walk:
         self._offered += 1
 
 
-def walk(rows: int, dfs: Iterable[float], log_gcvs: Iterable[float]) -> tuple[int, int]:
+def walk(rows: float, dfs: Iterable[float], log_gcvs: Iterable[float]) -> tuple[int, int]:
     """(place of the chosen fit, number of fits looked at), for fits from smooth to rough."""
     search, looked_at = Walk(rows), 0
     for df, score in zip(dfs, log_gcvs, strict=True):
@@ -62,13 +62,13 @@ def walk(rows: int, dfs: Iterable[float], log_gcvs: Iterable[float]) -> tuple[in
     return search.best, looked_at
 
 
-def log_gcv(rows: int, rss: Floats, df: Floats) -> Floats:
+def log_gcv(rows: float, rss: Floats, df: Floats | float) -> Floats:
     """log GCV, up to a constant."""
     left = np.maximum(rows - df, 1e-9)
     return np.asarray(np.log(np.maximum(rss, 1e-300)) - 2 * np.log(left))
 
 
-def choose(rows: int, rss: Floats, df: Floats) -> tuple[int, NDArray[np.bool_]]:
+def choose(rows: float, rss: Floats, df: Floats) -> tuple[int, NDArray[np.bool_]]:
     """(place of GCV's choice, which fits its search looks at), for a path in any order."""
     order = np.lexsort((-rss, df))
     best, looked_at = walk(rows, df[order].tolist(), log_gcv(rows, rss, df)[order].tolist())

@@ -125,10 +125,10 @@ def test_df_is_met_and_lam_gives_the_fit_back(make, degree):
 
 
 @every_class
-def test_path_follows_the_lams_given_and_stops_at_the_cap(make, degree):
+def test_path_follows_the_lams_given_and_stops_short_of_interpolation(make, degree):
     model = make(T)
     path = model.path(Y)
-    assert 110 < path[-1].df <= 150
+    assert 150 < path[-1].df < 175
     assert path[0].df < degree + 1.1
     picked = [path[20], path[3], path[-1]]
     for again, fit in zip(model.path(Y, [each.lam for each in picked]), picked, strict=True):

@@ -90,14 +90,16 @@ def gcv(fit):
 
 def test_adaptive_pspline_picks_the_best_candidate_and_keeps_it():
     model = AdaptivePSpline(X)
-    tuned = model.fit(Y)
+    tuned = model.fit(Y, criterion="gcv")
     candidates = [
-        AdaptivePSpline(X, window=window, power=power).fit(Y)
+        AdaptivePSpline(X, window=window, power=power).fit(Y, criterion="gcv")
         for window in (9, 17, 33, 65)
-        for power in (0, 2, 4, 6, 8)
+        for power in (0, 2, 4, 6, 8, 12, 16, 24, 32)
+        if power < window
     ]
     assert gcv(tuned) == pytest.approx(min(map(gcv, candidates)), rel=1e-8)
     assert tuned.settings["power"] > 0
+    tuned = model.fit(Y)
     for other in model.fit(Y, lam=1e4), model.fit(Y, df=6), *model.path(Y):
         np.testing.assert_array_equal(other.settings["weights"], tuned.settings["weights"])
 
@@ -203,7 +205,7 @@ def test_pspline_on_the_motorcycle_data_matches_r(motorcycle, lam, df, rss):
 def test_smoothing_spline_on_the_motorcycle_data_matches_r(motorcycle):
     """R 4.2: with(MASS::mcycle, smooth.spline(times, accel, all.knots = TRUE))."""
     x, y = motorcycle
-    fit = SmoothingSpline(x).fit(y)
+    fit = SmoothingSpline(x).fit(y, criterion="gcv")
     assert fit.df == pytest.approx(12.26, abs=0.015)
     expected = [0.56, -110.66, 26.89, 3.99]
     np.testing.assert_allclose(fit.predict([10, 20, 30, 40]), expected, atol=0.015)

@@ -50,7 +50,7 @@ def test_whole_path_is_optimal(degree, uneven):
     for fit in path:
         assert_optimal(x, y, w, degree, fit)
     assert path[0].df == degree + 1 < path[1].df
-    assert 0.6 * len(x) < path[-1].df <= 0.75 * len(x)
+    assert 0.75 * len(x) < path[-1].df < len(x)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -88,7 +88,7 @@ def test_tuning_takes_the_least_gcv_on_the_path(degree):
     x, y, _ = problem(200, uneven=False)
     model = TrendFilter(x, degree)
     best = min(model.path(y), key=lambda fit: np.sum((y - fit.fitted) ** 2) / (200 - fit.df) ** 2)
-    assert model.fit(y).lam == best.lam
+    assert model.fit(y, criterion="gcv").lam == best.lam
 
 
 def test_linear_pieces_predict_by_joining_the_dots():

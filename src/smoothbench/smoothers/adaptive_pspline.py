@@ -4,9 +4,7 @@ The paper says that the weights come from local ranges of the data. We have not 
 `range_weights` is ours, and is the one place to change if you have the paper.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache, partial
-from itertools import islice, starmap
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +12,13 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers import inputs
+from smoothbench.smoothers.adaptive_search import Setting, choose_setting
 from smoothbench.smoothers.base import Problem, Tuning
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.pspline import PSpline
 from smoothbench.smoothers.spline import SplineProblem
 
-POWERS = 0.0, 2.0, 4.0, 6.0, 8.0
+POWERS = 2.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0
 
 
 def range_weights(ranges: Floats, power: float) -> Floats:
@@ -40,8 +39,17 @@ def local_ranges(y: Floats, centres: Ints, window: int) -> Floats:
 
 
 def default_windows(points: int) -> list[int]:
-    """9, 17, 33, 65, and on by doubling up to an eighth of the points or 8193."""
-    return [2**k + 1 for k in range(3, 14) if k <= 6 or 2**k < points / 8]
+    """9, 17, 33, 65, and on by doubling up to about half of the points."""
+    return [2**k + 1 for k in range(3, 24) if k <= 6 or 2**k < 0.55 * points]
+
+
+def default_powers(window: int) -> list[float]:
+    """The powers under the window.
+
+    In a short window the range of mere noise varies a lot. A higher power would give each large
+    residual a knot of its own, and GCV, which does not know that, would choose it.
+    """
+    return [power for power in POWERS if power < max(window, 3)]
 
 
 class AdaptivePSpline(PSpline):
@@ -51,6 +59,15 @@ class AdaptivePSpline(PSpline):
     A window or power that is not given is chosen along with lam, and `fit(lam=)`, `fit(df=)` and
     `path` keep that choice. df is the trace of the hat matrix at the chosen v, so it ignores that
     v came from y. The basis is that of `PSpline`.
+
+    Parameters
+    ----------
+    x, segments, degree, order, domain, weights
+        As for `PSpline`.
+    window : int, optional
+        The number of distinct x in each local range.
+    power : float, optional
+        How strongly the ranges act. 0 gives the plain P-spline.
     """
 
     def __init__(
@@ -82,41 +99,29 @@ class AdaptivePSpline(PSpline):
             # Just left of the midpoints, so that rounding does not decide which point is nearest.
             return part.y[seen], np.searchsorted(u[:-1] + 0.499 * np.diff(u), positions)
 
-        @lru_cache(1)  # successive candidates share a window
+        @lru_cache(1)  # successive candidates often share a window
         def ranges(part: Sample, window: int) -> Floats:
             return local_ranges(*observed(part), window)
 
         def weigh(window: int, power: float, part: Sample) -> Floats:
-            return range_weights(ranges(part, window), power)
+            return range_weights(ranges(part, window), power) if power else basis.penalty_weights
 
-        def pose(window: int, power: float) -> SplineProblem:
-            weights = partial(weigh, window, power)
-            problem = SplineProblem("AdaptivePSpline", basis, sample, tuning, weights)
-            problem.settings = {"window": window, "power": power}
-            return problem
+        def pose(setting: Setting) -> SplineProblem:
+            weights = partial(weigh, *setting)
+            return SplineProblem("AdaptivePSpline", basis, sample, tuning, weights)
 
         windows = [self.window] if self.window else default_windows(len(sample.y))
-        powers = POWERS if self.power is None else [self.power]
-        candidates = [(w, p) for w in windows for p in powers if p > 0 or w == windows[0]]
-        problems = starmap(pose, candidates)
-        best = next(problems) if len(candidates) == 1 else _least_score(problems)
-        count = len(basis.gaps) + self.degree - self.order
-        best.settings["weights"] = best.chain.penalty_weights[:count].copy()
-        best.settings["weight_x"] = sample.design.axis.x(positions[:count])
+        powers = {w: default_powers(w) if self.power is None else [self.power] for w in windows}
+        (window, power), best = choose_setting(pose, powers, may_be_plain=not self.power)
+        count = basis.differences
+        best.settings = {
+            "window": window,
+            "power": power,
+            "weights": best.chain.penalty_weights[:count].copy(),
+            "weight_x": sample.design.axis.x(positions[:count]),
+        }
+        if self.window is None and power > 0:
+            best.settings["window_candidates"] = np.array(windows, float)
+        if self.power is None:
+            best.settings["power_candidates"] = np.array([0.0, *powers[window]])
         return best
-
-
-def _least_score(problems: Iterator[SplineProblem]) -> SplineProblem:
-    """Refines the most promising first, so that few need it; in lots, to bound the memory."""
-    best, least = None, np.inf
-    while lot := list(islice(problems, 9)):
-        lot.sort(key=lambda problem: round(problem.search.lower_bound(), 9))
-        while lot:
-            problem = lot.pop(0)
-            if problem.search.lower_bound() < least:
-                score = problem.search.minimum()[1]
-                if score < least - 1e-9:  # a tie goes to the earlier, simpler candidate
-                    best, least = problem, score
-    if best is None:
-        raise ArithmeticError("no window and power gave a finite score")
-    return best

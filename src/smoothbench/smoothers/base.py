@@ -12,16 +12,10 @@ from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers import inputs
 from smoothbench.smoothers.design import Axis, Design, Sample
 
-Criterion = Literal["gcv", "reml", "cv"]
+Criterion = Literal["auto", "gcv", "reml", "cv"]
 
 PATH_LENGTH = 50
 MAX_LAM = 1e100  # in the kernels' units; every fit has long been a polynomial by then
-
-
-def log_gcv(sample: Sample, rss: Floats, df: Floats) -> Floats:
-    """log GCV, up to a constant: the one rule by which all smoothers are tuned."""
-    left = np.maximum(sample.observations - df, 1e-9)
-    return np.asarray(np.log(sample.total_rss(rss)) - 2 * np.log(left))
 
 
 @dataclass(frozen=True)
@@ -31,8 +25,14 @@ class Tuning:
 
     def __post_init__(self) -> None:
         if self.criterion not in get_args(Criterion):
-            raise ValueError(f"criterion must be 'gcv', 'reml' or 'cv'; got {self.criterion!r}")
+            raise ValueError(
+                f"criterion must be 'auto', 'gcv', 'reml' or 'cv'; got {self.criterion!r}"
+            )
         inputs.whole_number("folds", self.folds, 2, inputs.MAX_POINTS)
+
+    def rows(self, sample: Sample) -> int:
+        """The n of GCV."""
+        return sample.distinct_observations if self.criterion == "auto" else sample.observations
 
 
 def check_request(lam: float | None, df: float | None) -> None:
@@ -75,7 +75,7 @@ class Smoother(ABC):
         lam: float | None = None,
         df: float | None = None,
         *,
-        criterion: Criterion = "gcv",
+        criterion: Criterion = "auto",
         folds: int = 10,
     ) -> Fit:
         """Smooth y at `lam`, or at `df` degrees of freedom, or else as `criterion` chooses.
@@ -93,7 +93,7 @@ class Smoother(ABC):
         y: ArrayLike,
         lams: ArrayLike | None = None,
         *,
-        criterion: Criterion = "gcv",
+        criterion: Criterion = "auto",
         folds: int = 10,
     ) -> list[Fit]:
         """One fit for each of `lams`; by default about 50 across the range that tuning searches.
@@ -182,6 +182,7 @@ def restore_units(
         fitted=sample.centre + sample.scale * design.to_rows(fitted, idle[0]),
         se=None if se is None or idle[1] is None else sample.scale * design.to_rows(se, idle[1]),
         sigma=sigma * sample.scale * design.weight_unit**0.5,
+        residual_df=sample.observations - fields["df"],
         curve=ScaledCurve(evaluate, design.axis, sample.centre, sample.scale),
         **fields,
     )

@@ -171,6 +171,13 @@ class Sample:
     def observations(self) -> int:
         return len(self.design.rows)
 
+    @cached_property
+    def distinct_observations(self) -> int:
+        """The rows, counting once those that only repeat one y at one x, as resampling leaves."""
+        if self.design.group is None:
+            return len(self.y)
+        return int(np.where(self.scatter > 0, self.design.counts, 1).sum())
+
     def total_rss(self, rss: Floats) -> Floats:
         """From the residuals of the means to those of all rows."""
         return np.maximum(rss + self.within, self.floor)
@@ -183,10 +190,15 @@ class Sample:
                 "differ by too many powers of ten. Remove outlying x, or transform x"
             )
 
-    def sigma(self, fitted: Floats, df: float) -> float:
-        """The noise sd at weight 1, in the kernels' units. NaN if no residual df are left."""
+    def sigma(self, fitted: Floats, df: float, least_left: float = 0.0) -> float:
+        """The noise sd at weight 1, in the kernels' units. NaN if no residual df are left.
+
+        With fewer residual df than `least_left`, it is that of a fit with so many and the same GCV.
+        """
         left = self.observations - df
         rss = self.weights @ (self.y - fitted) ** 2 + self.within
+        if left < least_left:
+            return math.sqrt(rss * least_left) / max(left, 1e-9)
         return math.sqrt(rss / left) if left > 1e-6 else np.nan
 
     def folds(self, count: int) -> list[tuple["Sample", Ints]]:

@@ -1,5 +1,6 @@
 """The P-spline."""
 
+from collections.abc import Callable
 from functools import cache
 from math import comb, factorial
 
@@ -14,15 +15,38 @@ from smoothbench.smoothers.kernels.chain import Rows
 from smoothbench.smoothers.spline import Basis, SplineProblem
 
 _MAX_EXTRA_SEGMENTS = 100_000
+_TOO_UNEVEN = (
+    "x is too uneven for equally spaced knots: {}. Remove outlying x, round or transform x, "
+    "narrow the domain, set segments, or use SmoothingSpline"
+)
 
 
 class PSpline(Smoother):
-    """Minimises  sum_i w_i (y_i - sum_j B_j(x_i) b_j)^2 + lam * sum_j (D^order b)_j^2.
+    """Minimises  sum_i w_i (y_i - sum_j B_j(x_i) b_j)^2 + lam * sum_j v_j (D^order b)_j^2.
 
     The B-splines have the given degree, on `segments` equal intervals of `domain` with the knots
     continued past it. By default the domain is the range of x, and there is one segment for each
     gap between distinct x (more if the x crowd together). df is the trace of the hat matrix.
     Eilers and Marx (1996), Flexible smoothing with B-splines and penalties, Statistical Science 11.
+
+    Parameters
+    ----------
+    x : array_like
+        Numbers, dates or durations, in any order and with any ties.
+    segments : int, optional
+        The number of equal intervals between knots.
+    degree : int, default 3
+        Of the B-splines, from 0 to 5.
+    order : int, default 2
+        Of the penalised differences, from 1 to 5.
+    domain : (low, high), optional
+        Where the knots lie. It must hold all x.
+    weights : array_like, optional
+        w, the relative precision of each row.
+    penalty_weights : array_like or callable, optional
+        v, a positive weight for each of the segments + degree - order differences; 1 by default.
+        A function is given the places of the differences, which are `weight_x`.
+        `smoothbench.smoothers.dense` has the same fit in plain numpy.
     """
 
     def __init__(
@@ -34,6 +58,7 @@ class PSpline(Smoother):
         domain: ArrayLike | None = None,
         *,
         weights: ArrayLike | None = None,
+        penalty_weights: ArrayLike | Callable[[Floats], ArrayLike] | None = None,
     ) -> None:
         self.degree = inputs.whole_number("degree", degree, 0, 5)
         self.order = inputs.whole_number("order", order, 1, 5)
@@ -44,12 +69,35 @@ class PSpline(Smoother):
         super().__init__(x, weights, fewest=max(degree, order) + 1)
         self._basis = self._basis_on(self._design)
         self.segments = len(self._basis.gaps)
+        self._penalty_weights = None
+        if penalty_weights is not None:
+            self._penalty_weights = _checked_weights(penalty_weights, self.weight_x)
+            self._basis.weigh_penalty(self._penalty_weights)
+
+    @property
+    def weight_x(self) -> Floats:
+        """The x at which each penalised difference acts; in days since the first, for dates."""
+        return self._design.axis.x(self._basis.difference_positions[: self._basis.differences])
 
     def _pose(self, sample: Sample, tuning: Tuning) -> Problem:
         return SplineProblem("PSpline", self._basis_for(sample), sample, tuning)
 
     def _basis_for(self, sample: Sample) -> "EvenBasis":
-        return self._basis if sample.design is self._design else self._basis_on(sample.design)
+        """Missing y leave a smaller design, which needs a basis of its own."""
+        design, basis = sample.design, self._basis
+        if design is self._design:
+            pass
+        elif self._penalty_weights is None:
+            basis = self._basis_on(design)
+        else:
+            # The weights belong to the model's knots, so those stay.
+            old, new = self._design.axis, design.axis
+            low, high = (old.start - new.start + old.spacing * np.array(basis.domain)) / new.spacing
+            basis = EvenBasis(design.u, (low, high), self.segments, self.degree, self.order)
+            basis.weigh_penalty(self._penalty_weights)
+        if self._segments is None:
+            _check_resolved(basis, sample)
+        return basis
 
     def _basis_on(self, design: Design) -> "EvenBasis":
         u = design.u
@@ -62,23 +110,53 @@ class PSpline(Smoother):
         return EvenBasis(u, (domain[0], domain[1]), segments, self.degree, self.order)
 
 
+def _checked_weights(given: ArrayLike | Callable[[Floats], ArrayLike], places: Floats) -> Floats:
+    weights = inputs.numbers("penalty_weights", given(places) if callable(given) else given)
+    if weights.shape != places.shape:
+        raise ValueError(
+            f"penalty_weights must have {len(places)} values, segments + degree - order; "
+            f"got shape {weights.shape}"
+        )
+    if not (weights > 0).all():
+        bad = np.argmin(weights > 0)
+        raise ValueError(f"penalty_weights must be positive; got {weights[bad]} at position {bad}")
+    return weights.copy()
+
+
+def _crowd(points: int) -> float:
+    """More points than this in one segment are too many for a curve to be followed among them."""
+    return float(max(16, points**0.5))
+
+
 def _default_segments(u: Floats, span: float) -> int:
-    """About one segment per gap; more if a typical point would share its own with three others."""
+    """About one segment per gap. More if a typical point would share its own with three others,
+    or if the densest tenth of the points would be crowded."""
     # Counting in median gaps keeps the knots on a grid that has holes. Knots that drift against
     # the points make a lightly penalised fit swing between them.
     gaps = len(u) - 1
     on_grid = min(round(span / np.partition(u[1:] - u[:-1], gaps // 2)[gaps // 2]), 2 * gaps)
     run = min(16, len(u) // 2)
-    reaches = u[run:] - u[:-run]
-    gap = np.partition(reaches, len(reaches) // 2)[len(reaches) // 2] / run
-    segments = max(gaps, on_grid, min(round(span / (4 * gap)), _MAX_EXTRA_SEGMENTS))
-    if span / segments > gap * max(16, len(u) ** 0.5):
-        raise ValueError(
-            f"x is too uneven for equally spaced knots: a typical gap is {gap / span:.0e} of the "
-            "domain. Remove outlying x, round or transform x, narrow the domain, set segments, "
-            "or use SmoothingSpline"
-        )
+    reaches = np.sort(u[run:] - u[:-run])
+    dense_gap, gap = reaches[len(reaches) // 10] / run, reaches[len(reaches) // 2] / run
+    length = min(4 * gap, _crowd(len(u)) * dense_gap)
+    segments = max(gaps, on_grid, min(round(span / length), _MAX_EXTRA_SEGMENTS))
+    if span / segments > gap * _crowd(len(u)):
+        raise ValueError(_TOO_UNEVEN.format(f"a typical gap is {gap / span:.0e} of the domain"))
     return int(segments)
+
+
+def _check_resolved(basis: "EvenBasis", sample: Sample) -> None:
+    """Refuses a y that traces a curve inside crowded segments, where no fit could follow it."""
+    counts = basis.data.starts[1:] - basis.data.starts[:-1]
+    crowded = counts > 2 * _crowd(len(sample.y))
+    if not crowded.any():
+        return
+    y, sizes = sample.y[np.repeat(crowded, counts)], counts[crowded]
+    segment = np.repeat(np.arange(len(sizes)), sizes)
+    spread = np.sum((y - (np.bincount(segment, y) / sizes)[segment]) ** 2)
+    noise = np.sum(np.diff(y)[np.diff(segment) == 0] ** 2) / 2
+    if spread > 3 * noise and spread > 1e-3 * len(sample.y) * np.var(sample.y):
+        raise ValueError(_TOO_UNEVEN.format(f"y varies among {sizes.max()} x in one segment"))
 
 
 class EvenBasis(Basis):
@@ -105,11 +183,18 @@ class EvenBasis(Basis):
             forms[segments - 1 + shift, order:] = [comb(shift, r) for r in range(m - order)]
         self.penalty = Rows(forms, np.append(np.arange(segments), len(forms)))
         self.penalty_weights = np.ones(len(forms))
+        self.differences = segments + degree - order  # without those extra ones
 
         # The penalty's largest eigenvalue is 4^order. Extra segments make each difference smaller.
         density = len(u) / segments
         scale = density * max(1.0, 1 / density) ** (2 * order)
         self.rough_log_lam = np.log(0.2 * scale / 4**order)
+
+    def weigh_penalty(self, weights: Floats) -> None:
+        """Give each difference a weight of its own, whatever the y."""
+        self.penalty_weights[:] = np.median(weights)
+        self.penalty_weights[: self.differences] = weights
+        self.rough_log_lam -= np.log(np.median(weights))
 
     @property
     def difference_positions(self) -> Floats:

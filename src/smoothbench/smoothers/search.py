@@ -4,12 +4,15 @@ A coarse scan covers the whole range, so that a second minimum is not missed. On
 evaluations, at Chebyshev nodes around the best point, then fixes the minimum by interpolation.
 """
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from smoothbench.fit import Floats
+from smoothbench.selection import REACH, walk
 from smoothbench.smoothers.base import MAX_LAM, PATH_LENGTH
 from smoothbench.smoothers.kernels.chain import WIDTH
 
@@ -17,6 +20,7 @@ _BATCH = WIDTH // 2  # evaluations that cost as much as one
 _STEP = 2.4  # of the scan; a component of the fit takes about 4 in t to switch from on to off
 DEPTH = 37.0  # this far below the start in t, the penalty is lost in the rounding of the data
 _NEARLY_NULL = 0.02  # df above the null space's at which the range ends
+_FLAT = 1e-3  # a step that adds fewer df than this ends the range on the rough side
 _CEILING = np.log(MAX_LAM)
 
 _NODES = (1 - np.cos(np.linspace(0, np.pi, _BATCH + 2))) / 2
@@ -26,56 +30,71 @@ _INTERPOLATE = np.linalg.solve(
 )
 
 
-Measure = Callable[[Floats], tuple[Floats, Floats, Floats]]
+Scores = tuple[Floats, Floats, Floats]
+Measure = Callable[[Floats], Scores]
+
+
+class Minimum(NamedTuple):
+    lam: float
+    score: float
+    df: float
 
 
 class Search:
-    """Minimises over the range from df = `cap` (or the most df there are) to nearly `null_df`.
+    """Minimises over the range from interpolation, or df = `cap`, to nearly `null_df`.
 
     `measure(t)` gives df, the score, and a bound under the score at all larger t. The scan starts
     from `start`, a guess at the rough end, and ends early once that bound rules out the rest.
+    Given `rows`, the score is on the scale of log GCV, and `selection` rules out false minima.
     """
 
-    def __init__(self, measure: Measure, start: float, null_df: int, cap: float) -> None:
-        self._measure, self._null_df = measure, null_df
+    def __init__(
+        self,
+        measure: Measure,
+        start: float,
+        null_df: int,
+        cap: float = np.inf,
+        *,
+        rows: float = np.inf,
+    ) -> None:
+        self._measure, self._null_df, self._cap, self._rows = measure, null_df, cap, rows
         self._floor = start - DEPTH + _BATCH * _STEP
-        self._cap = max(cap * (1 - 1e-6), null_df + 2 * _NEARLY_NULL)
         scan = self._evaluate(start + _STEP * np.arange(_BATCH))
-        while self._short_of_null(scan) and not scan[3, -1] > self._allowed(scan).min():
+        while self._short_of_null(scan) and not scan[3, -1] > scan[2, self._best_of(scan)]:
             scan = self._widen(scan, upwards=True)
-        while (
-            scan[1, 0] < self._cap and scan[1, 0] - scan[1, 1] > 0.01 and scan[0, 0] > self._floor
-        ):
-            scan = self._widen(scan, upwards=False)
-        self._scan = self._trim(scan)  # rows: t, df, score, bound
-        scores = self._allowed(self._scan)
-        self._best, edge = int(scores.argmin()), int(np.isfinite(scores).argmax())
-        # The score may fall below the scan's best only between its first allowed point and the cap.
-        self._rival = edge if 0 < edge < self._best and scan[2, edge - 1] < scores.min() else None
+        scan = self._trim(scan)
+        best, looked_at = self._best_of(scan), min(cap, (1 - REACH) * rows)
+        while (best == 0 or scan[1, 0] < looked_at) and self._can_roughen(scan):
+            scan = self._trim(self._widen(scan, upwards=False))
+            best = self._best_of(scan)
+        self._scan, self._best = scan, best  # rows of the scan: t, df, score, bound
+        self._minimum: Minimum | None = None
 
     def lower_bound(self) -> float:
         """What `minimum` could reach: a parabola through the scan's best points, and a margin."""
-        if self._rival:
-            return -np.inf
         around = self._scan[2, max(self._best - 1, 0) : self._best + 2].tolist()
-        if len(around) < 3 or around[0] < around[1]:  # at an end of the range
+        if len(around) < 3:  # at an end of the range
             return float(2 * min(around) - max(around))
         left, best, right = around
         bend = left + right - 2 * best + 1e-12
         return float(best - (left - right) ** 2 / (4 * bend) - 0.1 * bend)
 
-    def minimum(self) -> tuple[float, float]:
-        """(lam, score) at the best point of the range."""
-        places = [self._best, self._rival] if self._rival else [self._best]
-        return min(map(self._minimum_near, places), key=lambda found: found[1])
+    def minimum(self) -> Minimum:
+        if self._minimum is None:
+            self._minimum = self._refine()
+        return self._minimum
 
-    def _minimum_near(self, place: int) -> tuple[float, float]:
-        left, right = max(place - 1, 0), min(place + 1, self._scan.shape[1] - 1)
-        t, df, score = self._zoom(self._scan[:, left], self._scan[:, right])
-        allowed = df <= self._cap
-        best = int(np.argmin(np.where(allowed, score, np.inf)))
-        at_cap = best > 0 and not allowed[best - 1]
-        return self.lam_at(self._cap) if at_cap else float(np.exp(t[best])), float(score[best])
+    def _refine(self) -> Minimum:
+        scan, best = self._scan, self._best
+        if best == 0 and scan[1, 0] - scan[1, 1] < _FLAT:  # the fit no longer moves
+            t, df, score = scan[:3, 0]
+        else:
+            right = min(best + 1, scan.shape[1] - 1)
+            dense = self._zoom(scan[:, max(best - 1, 0)], scan[:, right])
+            t, df, score = dense[:, dense[2].argmin()]
+        if df > self._cap:
+            return Minimum(self.lam_at(self._cap), float(score), self._cap)
+        return Minimum(math.exp(t), float(score), float(df))
 
     def lam_at(self, df: float) -> float:
         if df < self._null_df:
@@ -92,25 +111,42 @@ class Search:
         return float(np.exp(np.interp(-df, -dfs, t)))
 
     def grid(self) -> Floats:
-        """Equal steps in log lam across the range, from the smoothest fit to the roughest."""
-        scan = self._scan
+        """Equal steps in log lam, from the smoothest fit to the roughest that the search allows."""
+        scan, best = self._scan, self.minimum()
+        last_df = self._rows - REACH * (self._rows - best.df)
         while self._short_of_null(scan):
             scan = self._widen(scan, upwards=True)
+        while scan[1, 0] < last_df and self._can_roughen(scan):
+            scan = self._widen(scan, upwards=False)
         t, df = self._trim(scan)[:2]
-        if df[0] > self._cap:
-            roughest = self.lam_at(self._cap)
+        if df[0] > last_df:
+            roughest = self.lam_at(last_df)
         else:  # leave out the stretch where df has stopped growing
-            roughest = min(np.exp(t[np.flatnonzero(df >= df[0] - 0.02)[-1]]), self.minimum()[0])
-        return np.geomspace(np.exp(t[-1]), roughest, PATH_LENGTH)
+            roughest = np.exp(t[np.flatnonzero(df >= df[0] - 0.02)[-1]])
+        return np.geomspace(np.exp(t[-1]), min(roughest, best.lam), PATH_LENGTH)
+
+    def _best_of(self, scan: Floats) -> int:
+        dfs, scores = scan[1:3].tolist()
+        best = len(dfs) - 1 - walk(self._rows, reversed(dfs), reversed(scores))[0]
+        # The scan's steps are long, but the score is smooth: a fall is no leap into another valley.
+        while best > 0 and scores[best - 1] < scores[best]:
+            best -= 1
+        return best
+
+    def _can_roughen(self, scan: Floats) -> bool:
+        return bool(scan[1, 0] - scan[1, 1] > _FLAT and scan[0, 0] > self._floor)
 
     def _short_of_null(self, scan: Floats) -> bool:
         return bool(scan[1, -1] > self._null_df + _NEARLY_NULL and scan[0, -1] < _CEILING)
 
     def _trim(self, scan: Floats) -> Floats:
-        return scan[:, : max(3, 1 + np.count_nonzero(scan[1] > self._null_df + _NEARLY_NULL))]
-
-    def _allowed(self, scan: Floats) -> Floats:
-        return np.where(scan[1] <= self._cap, scan[2], np.inf)
+        """Without the stretches at either end where df stands still."""
+        dfs = scan[1].tolist()
+        end = max(3, 1 + sum(df > self._null_df + _NEARLY_NULL for df in dfs))
+        start = 0
+        while start < end - 3 and dfs[start + 1] - dfs[start + 2] < _FLAT:
+            start += 1
+        return scan[:, start:end]
 
     def _evaluate(self, t: Floats) -> Floats:
         return np.array([t, *self._measure(t)])

@@ -15,6 +15,13 @@ class SmoothingSpline(Smoother):
 
     There is a knot at every distinct x, and df is the trace of the hat matrix.
     Reinsch (1967), Smoothing by spline functions, Numerische Mathematik 10, 177-183.
+
+    Parameters
+    ----------
+    x : array_like
+        Numbers, dates or durations, in any order and with any ties.
+    weights : array_like, optional
+        w, the relative precision of each row.
     """
 
     def __init__(self, x: ArrayLike, *, weights: ArrayLike | None = None) -> None:

@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from smoothbench.fit import DF_CAP, Fit, Floats, Ints
-from smoothbench.smoothers.base import Problem, Tuning, log_gcv, restore_units
+from smoothbench.fit import Fit, Floats, Ints
+from smoothbench.selection import log_gcv
+from smoothbench.smoothers.base import Problem, Tuning, restore_units
 from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.held_out import Errors, HeldOut
 from smoothbench.smoothers.kernels.chain import Chain, Rows
-from smoothbench.smoothers.search import DEPTH, Search
+from smoothbench.smoothers.search import DEPTH, Measure, Scores, Search
 
 Weigh = Callable[[Sample], Floats]
+
+_LOG_DF_PRICE = 2.0  # in "auto", log df costs this many noise variances
+_LEAST_RESIDUAL_SHARE = 0.1  # of the rows, for a tuned fit's estimate of sigma
 
 
 class Basis(ABC):
@@ -86,7 +91,9 @@ class SplineProblem(Problem):
         self.chain = basis.chain(sample, weigh)
 
     def tuned(self) -> Fit:
-        return self.fits(np.array([self.search.minimum()[0]]))[0]
+        # Near interpolation RSS / (n - df) falls to 0 whatever the noise, and so would the band.
+        least_left = _LEAST_RESIDUAL_SHARE * self.sample.observations
+        return self.fits(np.array([self.search.minimum().lam]), least_left)[0]
 
     def with_df(self, df: float) -> Fit:
         return self.fits(np.array([self.search.lam_at(df)]))[0]
@@ -94,52 +101,78 @@ class SplineProblem(Problem):
     def path(self) -> list[Fit]:
         return self.fits(self.search.grid())
 
-    def fits(self, lams: Floats) -> list[Fit]:
+    def fits(self, lams: Floats, least_left: float = 0.0) -> list[Fit]:
         fits = []
         lams = np.maximum(lams, np.exp(self.basis.rough_log_lam - DEPTH))
         solved = self.chain.solve(lams, self.basis.data)
         for lam, fitted, variance in zip(lams.tolist(), *solved, strict=True):
             self.sample.check(fitted)
             df = float(self.sample.weights @ variance)
-            sigma = self.sample.sigma(fitted, df)
+            sigma = self.sample.sigma(fitted, df, least_left)
             curve = SplineCurve(self.basis, self.chain, lam, sigma)
             fields = {"df": df, "lam": lam * self.lam_unit, "method": self.method}
             se = sigma * np.sqrt(variance)
             fit = restore_units(self.sample, fitted, se, curve, sigma, **fields)
             fit.settings = dict(self.settings)
+            fit.residual_df = max(self.sample.observations - df, least_left)
             fits.append(fit)
         return fits
 
     @cached_property
     def search(self) -> Search:
-        score = partial(_gcv if self.tuning.criterion == "gcv" else _reml, self.chain, self.sample)
+        rows, sample = self.tuning.rows(self.sample), self.sample
+        if self.tuning.criterion == "auto":
+            return self.search_by(partial(_auto, HeldOut(sample), self.chain, sample, rows))
         if self.tuning.criterion == "cv":
             # Each fold weighs its own penalty: weights from held-out y would flatter the fit.
             chain_of = partial(self.basis.chain, weigh=self._weigh)
-            score = partial(_cv, self.chain, self.sample, self.tuning.folds, chain_of)
-        cap = DF_CAP * self.sample.observations
-        return Search(score, self.basis.rough_log_lam, self.basis.order, cap)
+            return self.search_by(partial(_cv, self.chain, sample, self.tuning.folds, chain_of))
+        score = _gcv if self.tuning.criterion == "gcv" else _reml
+        return self.search_by(partial(score, self.chain, sample))
+
+    def search_by(self, measure: Measure) -> Search:
+        basis = self.basis
+        return Search(measure, basis.rough_log_lam, basis.order, rows=self.tuning.rows(self.sample))
 
 
-def _gcv(chain: Chain, sample: Sample, log_lams: Floats) -> tuple[Floats, Floats, Floats]:
-    measures = chain.measure(np.exp(log_lams))
+def gcv_scores(sample: Sample, rows: int, order: int, df: Floats, rss: Floats) -> Scores:
     # The rss only grows with lam, and df never falls below the order.
-    dfs = np.array([measures.df, np.full(len(log_lams), chain.order)])
-    score, bound = log_gcv(sample, measures.rss, dfs)
-    return measures.df, score, bound
+    score, bound = log_gcv(rows, sample.total_rss(rss), np.array([df, np.full(len(df), order)]))
+    return df, score, bound
 
 
-def _reml(chain: Chain, sample: Sample, log_lams: Floats) -> tuple[Floats, Floats, Floats]:
-    """-2 log restricted likelihood with sigma profiled out, up to a constant of the basis."""
+def held_out_scores(sample: Sample, rows: int, errors: Errors) -> Scores:
+    """Log held-out error, and a little for df: among near equals, the smoother is the better."""
+    score, bound = np.log(sample.total_rss(np.array([errors.held_out, errors.rss])))
+    return errors.df, score + _LOG_DF_PRICE / rows * np.log(errors.df), bound
+
+
+def _auto(held_out: HeldOut, chain: Chain, sample: Sample, rows: int, log_lams: Floats) -> Scores:
+    """The mean of log GCV and log held-out error, which seldom go wrong at the same lam."""
+    errors = held_out.errors(chain, np.exp(log_lams))
+    log_rss, log_error = np.log(sample.total_rss(np.array([errors.rss, errors.held_out])))
+    inflation = -np.log(np.maximum(1 - errors.df / rows, 1e-12))
+    price = _LOG_DF_PRICE / rows * np.log(errors.df)
+    return errors.df, (log_rss + log_error) / 2 + inflation + price, log_rss
+
+
+def _gcv(chain: Chain, sample: Sample, log_lams: Floats) -> Scores:
+    measures = chain.measure(np.exp(log_lams))
+    return gcv_scores(sample, sample.observations, chain.order, measures.df, measures.rss)
+
+
+def _reml(chain: Chain, sample: Sample, log_lams: Floats) -> Scores:
+    """-2 log restricted likelihood per row, with sigma profiled out, up to a constant."""
     measures = chain.measure(np.exp(log_lams))
     misfit = (sample.observations - chain.order) * np.log(sample.total_rss(measures.objective))
     prior = (chain.size - chain.order) * log_lams + np.log(chain.penalty_weights).sum()
-    return measures.df, misfit + measures.log_det - prior, np.full(len(log_lams), -np.inf)
+    score = (misfit + measures.log_det - prior) / sample.observations
+    return measures.df, score, np.full(len(log_lams), -np.inf)
 
 
 def _cv(
     chain: Chain, sample: Sample, folds: int, chain_of: Callable[[Sample], Chain], log_lams: Floats
-) -> tuple[Floats, Floats, Floats]:
+) -> Scores:
     lams, errors = np.exp(log_lams), np.zeros(len(log_lams))
     for training, held in sample.folds(folds):
         rows = Rows(chain.data.entries[held], np.searchsorted(held, chain.data.starts))

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from smoothbench.fit import DF_CAP, Fit, Floats
+from smoothbench.fit import Fit, Floats
+from smoothbench.selection import REACH, Walk, log_gcv
 from smoothbench.smoothers import inputs
 from smoothbench.smoothers.base import (
     PATH_LENGTH,
@@ -15,15 +17,20 @@ from smoothbench.smoothers.base import (
     Smoother,
     Tuning,
     along_tangents,
-    log_gcv,
     restore_units,
 )
 from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.held_out import advantage
 from smoothbench.smoothers.kernels.active_set import Solution, Solver
+from smoothbench.smoothers.smoothing_spline import KnotBasis
+from smoothbench.smoothers.spline import SplineProblem
 
 _LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer to keep to it
 _EXACT = 1e-8  # residuals this small, beside half the range of y, end the default path
 _WARM_RATIO = 4.0  # a longer jump in lam is quicker in steps
+_AUTO_FOLDS = 5
+_FEWEST_TO_FOLD = 10  # distinct x
+_CLEAR = 1.0  # standard errors by which held-out error must favour a fit rougher than the spline
 
 
 class TrendFilter(Smoother):
@@ -32,6 +39,15 @@ class TrendFilter(Smoother):
     D^(1) takes first differences and D^(k+1) = D^(1) diag(k / (x[i+k] - x[i])) D^(k), with the
     distinct x rescaled to mean spacing 1. df = knots + degree + 1. There are no standard errors.
     Tibshirani (2014), Adaptive piecewise polynomial estimation via trend filtering, Ann. Stat. 42.
+
+    Parameters
+    ----------
+    x : array_like
+        Numbers, dates or durations, in any order and with any ties.
+    degree : int, default 3
+        Of the polynomial pieces.
+    weights : array_like, optional
+        w, the relative precision of each row.
     """
 
     def __init__(self, x: ArrayLike, degree: int = 3, *, weights: ArrayLike | None = None) -> None:
@@ -41,7 +57,7 @@ class TrendFilter(Smoother):
     def _pose(self, sample: Sample, tuning: Tuning) -> Problem:
         if tuning.criterion == "reml":
             raise ValueError(
-                "REML needs a quadratic penalty; use 'gcv' or 'cv' for trend filtering"
+                "REML needs a quadratic penalty; use 'auto', 'gcv' or 'cv' for trend filtering"
             )
         return TrendProblem(sample, self.degree, tuning)
 
@@ -107,6 +123,13 @@ class _Descent:
             yield solution
 
 
+class _Path(NamedTuple):
+    solutions: list[Solution]
+    scores: list[float]  # log GCV
+    least_gcv: int
+    failure: ArithmeticError | None  # what ended the path early
+
+
 class TrendProblem(Problem):
     def __init__(self, sample: Sample, degree: int, tuning: Tuning) -> None:
         self.sample, self.degree, self.tuning = sample, degree, tuning
@@ -114,12 +137,48 @@ class TrendProblem(Problem):
         self._descent = _Descent(sample, degree)
 
     def tuned(self) -> Fit:
-        solutions = self._path
+        path = self._path
+        best = path.least_gcv
         if self.tuning.criterion == "cv":
-            scores = self._cv_errors(np.array([each.lam for each in solutions]))
-        else:
-            scores = self._gcv(solutions)
-        return self._fit(solutions[int(np.argmin(scores))])
+            errors = self._held_out_errors(path.solutions, self.tuning.folds)
+            best = int(np.argmin([each.sum() for each in errors]))
+        elif self.tuning.criterion == "auto":
+            best = self._guarded(path.solutions[: best + 1], np.array(path.scores[: best + 1]))
+        # Knots inside a cluster of near ties can be out of reach. That is no loss once the path
+        # has gone well past the fits that are worth having.
+        if path.failure and 2 * path.solutions[best].df > path.solutions[-1].df:
+            raise path.failure
+        return self._fit(path.solutions[best])
+
+    def _guarded(self, solutions: list[Solution], scores: Floats) -> int:
+        """Which to take of the solutions up to GCV's choice, the last.
+
+        A count of knots does not show that they were put where the noise is largest. So GCV may
+        choose freely only among fits that have no more df than the tuned smoothing spline, or keep
+        no closer to the data. A rougher one must be clearly better in cross-validation.
+        """
+        sample = self.sample
+        if len(sample.y) < 4:
+            return len(solutions) - 1
+        spline = SplineProblem("", KnotBasis(sample.design), sample, self.tuning)
+        lam, _, spline_df = spline.search.minimum()
+        spline_rss = self._rss(spline.chain.solve(np.array([lam]), spline.basis.data)[0][0])
+        rough = np.array(
+            [each.df > spline_df and self._rss(each.fitted) < spline_rss for each in solutions]
+        )
+        if not rough[-1] or spline_rss <= sample.floor:  # or the data are a line, with no noise
+            return len(solutions) - 1
+        safe = int(np.argmin(np.where(rough, np.inf, scores)))
+        if len(sample.y) < _FEWEST_TO_FOLD:
+            return safe
+        trials = enumerate(self._held_out_errors(solutions[safe:], _AUTO_FOLDS), safe)
+        best, least = _, safe_errors = next(trials)
+        for place, errors in trials:
+            if errors.sum() < least.sum():
+                best, least = place, errors
+            elif solutions[place].df > 1.5 * solutions[best].df + 5:  # well past the minimum
+                break
+        return best if advantage(least, safe_errors) > _CLEAR else safe
 
     def with_df(self, df: float) -> Fit:
         """df moves in whole steps and not always one way, so this finds the nearest it can."""
@@ -138,7 +197,9 @@ class TrendProblem(Problem):
         return self._fit(nearest)
 
     def path(self) -> list[Fit]:
-        return [self._fit(solution) for solution in self._path]
+        if self._path.failure:
+            self.tuned()  # raises if the path ends too early to be of use
+        return [self._fit(solution) for solution in self._path.solutions]
 
     def fits(self, lams: Floats) -> list[Fit]:
         order = np.argsort(-lams)
@@ -163,57 +224,59 @@ class TrendProblem(Problem):
         return 1e-10 * float(lams[len(lams) // 100]) if len(lams) else self._descent.polynomial.lam
 
     @cached_property
-    def _path(self) -> list[Solution]:
-        """Equal steps in log lam, from the polynomial until df reaches its cap or stops growing."""
+    def _path(self) -> _Path:
+        """From the polynomial until `selection` ends the search, or df stop growing."""
+        rows = self.tuning.rows(self.sample)
+        walk, solutions, scores, failure = Walk(rows), [], [], None
+        try:
+            for solution in self._descend():
+                self.sample.check(solution.fitted)
+                solutions.append(solution)
+                scores.append(float(log_gcv(rows, self._rss(solution.fitted), solution.df)))
+                walk.offer(solution.df, scores[-1])
+                if walk.ended:
+                    break
+        except ArithmeticError as error:
+            if not solutions:
+                raise
+            failure = error if solutions[-1].df < (1 - REACH) * rows else None
+        return _Path(solutions, scores, walk.best, failure)
+
+    def _descend(self) -> Iterator[Solution]:
+        """Equal steps in log lam, of which about `PATH_LENGTH` reach three quarters of the df."""
         descent, lams = self._descent, self._vanishing_lams
-        solutions = [descent.polynomial]
+        solution = descent.polynomial
+        yield solution
         if descent.is_polynomial or not len(lams):
-            return solutions
-        cap = DF_CAP * self.sample.observations
+            return
         most = len(lams) + self.degree + 1
-        end = lams[int((len(lams) - 1) * max(0.0, 1 - cap / most))] * (1 if cap < most else 1e-3)
-        ratio = min(end / descent.polynomial.lam, 1e-2) ** (1 / (PATH_LENGTH - 1))
-        lam = descent.polynomial.lam
+        share = (1 - REACH) * self.sample.observations / most
+        end = lams[int((len(lams) - 1) * (1 - share))] if share < 1 else 1e-3 * lams[0]
+        ratio = min(end / solution.lam, 1e-2) ** (1 / (PATH_LENGTH - 1))
+        lam = solution.lam
         for step in range(1, 4 * PATH_LENGTH):
             lam *= max(ratio, _LEAST_RATIO)
-            try:
-                solution = descent.at(lam, solutions[-1])
-                self.sample.check(solution.fitted)
-            except ArithmeticError:
-                # Knots inside a cluster of near ties can be out of reach. That is no loss once
-                # the path has gone well past the fits that are worth having.
-                if 2 * solutions[int(np.argmin(self._gcv(solutions)))].df > solutions[-1].df:
-                    raise
-                break
-            if solution.df > cap:
-                return solutions + self._up_to(cap, solutions[-1], solution)
-            solutions.append(solution)
-            exact = np.abs(self.sample.y - solution.fitted).max() < _EXACT
-            if exact or (solution.df >= most and step >= PATH_LENGTH - 1):
-                break
-        return solutions
+            solution = descent.at(lam, solution)
+            yield solution
+            if np.abs(self.sample.y - solution.fitted).max() < _EXACT:
+                return
+            if solution.df >= most and step >= PATH_LENGTH - 1:
+                if solution.df == self.tuning.rows(self.sample):
+                    yield descent.at(min(lam, self._least_lam), solution)  # y itself
+                return
 
-    def _up_to(self, cap: float, below: Solution, above: Solution) -> list[Solution]:
-        """A last solution close under the cap, which the splines' searches reach exactly."""
-        last = below
-        for _ in range(3):
-            middle = self._descent.at(np.sqrt(last.lam * above.lam), last)
-            last, above = (middle, above) if middle.df <= cap else (last, middle)
-        return [last] if last.df > below.df else []
+    def _rss(self, fitted: Floats) -> Floats:
+        return self.sample.total_rss(self.sample.weights @ (self.sample.y - fitted) ** 2)
 
-    def _gcv(self, solutions: list[Solution]) -> Floats:
-        sample = self.sample
-        rss = np.array([sample.weights @ (sample.y - each.fitted) ** 2 for each in solutions])
-        return log_gcv(sample, rss, np.array([each.df for each in solutions], float))
-
-    def _cv_errors(self, lams: Floats) -> Floats:
-        errors, sample = np.zeros(len(lams)), self.sample
-        for training, held in sample.folds(self.tuning.folds):
-            descent = _Descent(training, self.degree)
-            for step, solution in enumerate(descent.along(lams)):
-                predicted, _ = TrendCurve(descent.u, solution)(sample.design.u[held], 0)
-                errors[step] += sample.weights[held] @ (sample.y[held] - predicted) ** 2
-        return errors
+    def _held_out_errors(self, solutions: list[Solution], folds: int) -> Iterator[Floats]:
+        """At the lam of each solution, the weighted squared error at each x when it is held out."""
+        sample, lams = self.sample, np.array([each.lam for each in solutions])
+        parts = [(_Descent(part, self.degree), held) for part, held in sample.folds(folds)]
+        for fits in zip(*(descent.along(lams) for descent, _ in parts), strict=True):
+            predicted = sample.y.copy()
+            for (descent, held), solution in zip(parts, fits, strict=True):
+                predicted[held] = TrendCurve(descent.u, solution)(sample.design.u[held], 0)[0]
+            yield sample.weights * (sample.y - predicted) ** 2
 
     def _fit(self, solution: Solution) -> Fit:
         sample, df = self.sample, float(solution.df)

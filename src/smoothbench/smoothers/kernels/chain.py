@@ -73,7 +73,7 @@ class Chain:
 
     def measure(self, lams: Floats) -> Measures:
         """Forward passes only: df and rss are derivatives in lam of what a factorisation gives."""
-        pairs = _blocks((lams[:, None] * _PAIR).ravel(), WIDTH)
+        pairs = in_blocks((lams[:, None] * _PAIR).ravel(), WIDTH)
         factor, arrays = _factor_kernel(self.gaps.shape[1] + 1, WIDTH), self._arrays()
         totals = np.empty((len(pairs), 3, WIDTH))
         for place, block in enumerate(pairs):
@@ -83,7 +83,7 @@ class Chain:
     def solve(self, lams: Floats, at: Rows) -> tuple[Floats, Floats]:
         """Values of the forms `at` and their variances per unit of noise, one row for each lam."""
         width = WIDTH if len(lams) > 2 and len(self.gaps) <= _MAX_WIDE_STEPS else 1
-        blocks, pivots = _blocks(lams, width), self.room(width)
+        blocks, pivots = in_blocks(lams, width), self.room(width)
         out = np.empty((2, len(blocks), len(at.entries), width))
         for place, block in enumerate(blocks):
             self.solve_lanes(block, at, pivots, *out[:, place])
@@ -108,7 +108,8 @@ class Chain:
         return self.gaps, *self.data, self.weights, self.y, *penalty
 
 
-def _blocks(values: Floats, width: int) -> Floats:
+def in_blocks(values: Floats, width: int) -> Floats:
+    """Rows of `width` values, the last filled up with ones."""
     if len(values) % width == 0:
         return values.reshape(-1, width)
     padded = np.ones(-(-len(values) // width) * width)
