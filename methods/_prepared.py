@@ -26,7 +26,7 @@ class Prepared:
     model: Smoother
     lam: float | None = None
     df: float | None = None
-    criterion: Criterion = "gcv"
+    criterion: Criterion = "auto"
     outside: Solve | None = None
 
     def __post_init__(self) -> None:

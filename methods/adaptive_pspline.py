@@ -21,7 +21,7 @@ def prepare(
     domain: tuple[float, float] | None = None,
     lam: float | None = None,
     df: float | None = None,
-    criterion: Criterion = "gcv",
+    criterion: Criterion = "auto",
 ) -> Prepared:
     model = AdaptivePSpline(x, segments, degree, order, domain, window, power)
     return Prepared(model, lam, df, criterion)

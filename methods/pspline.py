@@ -18,6 +18,6 @@ def prepare(
     domain: tuple[float, float] | None = None,
     lam: float | None = None,
     df: float | None = None,
-    criterion: Criterion = "gcv",
+    criterion: Criterion = "auto",
 ) -> Prepared:
     return Prepared(PSpline(x, segments, degree, order, domain), lam, df, criterion)

@@ -18,7 +18,7 @@ def prepare(
     solver: str = "csaps",
     lam: float | None = None,
     df: float | None = None,
-    criterion: Criterion = "gcv",
+    criterion: Criterion = "auto",
 ) -> Prepared:
     outside = partial(solve_with_csaps, x) if uses_outside(solver, "csaps") else None
     return Prepared(SmoothingSpline(x), lam, df, criterion, outside)

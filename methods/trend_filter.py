@@ -21,7 +21,7 @@ def prepare(
     solver: str = "cvxpy",
     lam: float | None = None,
     df: float | None = None,
-    criterion: Criterion = "gcv",
+    criterion: Criterion = "auto",
 ) -> Prepared:
     model = TrendFilter(x, degree)
     outside = CvxpyTrendFilter(x, degree) if uses_outside(solver, "cvxpy") else None

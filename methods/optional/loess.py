@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from skmisc.loess import loess
 
-from smoothbench.fit import DF_CAP, Fit, Floats, NotApplicable, gcv
+from smoothbench.fit import Fit, Floats, NotApplicable
+from smoothbench.selection import Walk, least_gcv, log_gcv
 
 _SPAN_RATIO = 1.2
 
@@ -29,7 +30,7 @@ class Loess:
         self._path: list[Fit] = []
 
     def fit(self, y: Floats) -> Fit:
-        return min(self.path(y), key=lambda fit: gcv(y, fit))
+        return least_gcv(self.path(y), y)
 
     def path(self, y: Floats) -> list[Fit]:
         if not np.array_equal(y, self._y):
@@ -40,6 +41,7 @@ class Loess:
 
     def _narrowing(self, y: Floats) -> Iterator[Fit]:
         n = neighbours = len(y)
+        walk = Walk(n)
         while neighbours > self.degree + 1:
             span = min(1.0, (neighbours + 0.5) / n)
             model = loess(self.x, y, span=span, degree=self.degree, surface="direct")
@@ -47,7 +49,11 @@ class Loess:
                 model.fit()
             except ValueError:  # Some neighbourhood has too few distinct x.
                 return
-            if not model.outputs.trace_hat <= DF_CAP * n:
+            fitted, df = np.array(model.outputs.fitted_values), model.outputs.trace_hat
+            if not df < n - 1e-6:  # it interpolates, or the trace is NaN
                 return
-            yield Fit(np.array(model.outputs.fitted_values), df=model.outputs.trace_hat, lam=span)
+            yield Fit(fitted, df=df, lam=span)
+            walk.offer(df, float(log_gcv(n, np.sum((y - fitted) ** 2), df)))
+            if walk.ended:
+                return
             neighbours = min(neighbours - 1, round(neighbours / _SPAN_RATIO))

@@ -8,7 +8,7 @@ import numpy as np
 from smoothbench.fit import Floats
 from smoothbench.smoothers.held_out import Errors, HeldOut, advantage
 from smoothbench.smoothers.search import Scores, Search
-from smoothbench.smoothers.spline import SplineProblem, gcv_scores, held_out_scores
+from smoothbench.smoothers.spline import SplineProblem, gcv_scores
 
 Setting = tuple[int, float]  # window, power
 Powers = dict[int, list[float]]  # the candidates, by window
@@ -56,7 +56,9 @@ def _guarded(
         return gcv_scores(sample, rows, order, *errors(setting, *log_lams.tolist())[:2])
 
     def left_out(setting: Setting, log_lams: Floats) -> Scores:
-        return held_out_scores(sample, rows, errors(setting, *log_lams.tolist()))
+        df, rss, error, _ = errors(setting, *log_lams.tolist())
+        score, bound = np.log(sample.total_rss(np.array([error, rss])))
+        return df, score + held_out.df_price(df), bound
 
     def least(score: Callable[[Setting, Floats], Scores]) -> tuple[Setting, Search]:
         search = cache(lambda setting: pose(setting).search_by(partial(score, setting)))

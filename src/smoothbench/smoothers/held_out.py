@@ -26,6 +26,10 @@ _WIDTH, _NARROW = 8, 2  # values of lam in one pass; fewer, to save memory, past
 _MAX_WIDE_STEPS = 2_000_000
 _BOUND = 4.0  # s^2 is this many times the mean noise variance,
 _SPIKE_BOUND = 2.0  # or this many times the square of the point's spike
+_LOG_DF_PRICE = 2.0  # in noise variances
+_NORMAL_KURTOSIS = 5.0  # of the spikes in Gaussian noise
+_KURTOSIS_PRICE, _MOST_KURTOSIS = 0.7, 18.0  # more, for each unit of kurtosis up to this,
+_FEW_DF = 8.0  # on df past about this many
 
 
 class Errors(NamedTuple):
@@ -51,6 +55,9 @@ class HeldOut:
             seen, spare = sample.scatter > 0, sample.design.counts - 1
             pooled = sample.within / spare[seen].sum()
             self._bounds[seen] = _BOUND * np.maximum(sample.scatter[seen] / spare[seen], pooled)
+        kurtosis = len(sample.y) * (self._spikes @ self._spikes) / (self._spikes.sum() ** 2 or 1.0)
+        self._excess_kurtosis = max(min(kurtosis, _MOST_KURTOSIS) - _NORMAL_KURTOSIS, 0.0)
+        self._rows = sample.distinct_observations
         self._room = self._solved = np.empty(0)
 
     def errors(self, chain: Chain, lams: Floats) -> Errors:
@@ -64,6 +71,14 @@ class HeldOut:
             points = chain.y, chain.weights, self._spikes, self._bounds
             _sum_kernel(width)(*points, *self._solved, out)
         return Errors(*sums.transpose(1, 0, 2).reshape(4, -1)[:, : len(lams)])
+
+    def df_price(self, df: Floats) -> Floats:
+        """An addition to a log error, so that the smoother of two near equals wins.
+
+        It is higher where a few points hold most of the noise, which makes any score shakier.
+        """
+        shaky = _KURTOSIS_PRICE * self._excess_kurtosis * np.log(np.hypot(1, df / _FEW_DF))
+        return np.asarray((_LOG_DF_PRICE * np.log(df) + shaky) / (self._rows + 10))
 
     def by_point(self, chain: Chain, lam: float) -> Floats:
         """The terms of the held-out error at one lam."""

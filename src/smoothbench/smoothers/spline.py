@@ -12,13 +12,12 @@ from smoothbench.fit import Fit, Floats, Ints
 from smoothbench.selection import log_gcv
 from smoothbench.smoothers.base import Problem, Tuning, restore_units
 from smoothbench.smoothers.design import Sample
-from smoothbench.smoothers.held_out import Errors, HeldOut
+from smoothbench.smoothers.held_out import HeldOut
 from smoothbench.smoothers.kernels.chain import Chain, Rows
 from smoothbench.smoothers.search import DEPTH, Measure, Scores, Search
 
 Weigh = Callable[[Sample], Floats]
 
-_LOG_DF_PRICE = 2.0  # in "auto", log df costs this many noise variances
 _LEAST_RESIDUAL_SHARE = 0.1  # of the rows, for a tuned fit's estimate of sigma
 
 
@@ -141,18 +140,12 @@ def gcv_scores(sample: Sample, rows: int, order: int, df: Floats, rss: Floats) -
     return df, score, bound
 
 
-def held_out_scores(sample: Sample, rows: int, errors: Errors) -> Scores:
-    """Log held-out error, and a little for df: among near equals, the smoother is the better."""
-    score, bound = np.log(sample.total_rss(np.array([errors.held_out, errors.rss])))
-    return errors.df, score + _LOG_DF_PRICE / rows * np.log(errors.df), bound
-
-
 def _auto(held_out: HeldOut, chain: Chain, sample: Sample, rows: int, log_lams: Floats) -> Scores:
     """The mean of log GCV and log held-out error, which seldom go wrong at the same lam."""
     errors = held_out.errors(chain, np.exp(log_lams))
     log_rss, log_error = np.log(sample.total_rss(np.array([errors.rss, errors.held_out])))
     inflation = -np.log(np.maximum(1 - errors.df / rows, 1e-12))
-    price = _LOG_DF_PRICE / rows * np.log(errors.df)
+    price = held_out.df_price(errors.df)
     return errors.df, (log_rss + log_error) / 2 + inflation + price, log_rss
 
 
