@@ -8,14 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from smoothbench.reporting import Plot, Study
-from smoothbench.reporting.metrics import even_parts
+from smoothbench.reporting.digits import even_parts
 from smoothbench.reporting.panels import Draw, Panel, pages
 from smoothbench.reporting.style import DATA_GREY
 
 BINS = 100
 MOST_VECTOR_POINTS = 3000
-OVERLAID = "Methods that agree closely lie on top of one another."
-NEUTRAL = "Replicate 1 is shown, a rule fixed before any fit was seen."
+OVERLAID = "A curve that another would hide is drawn wider."
+NEUTRAL = "The data are those of the first replicate."
 
 
 def broken(x: Any, *ys: Any) -> list[Any]:
@@ -32,7 +32,10 @@ def broken(x: Any, *ys: Any) -> list[Any]:
 
 def draw_fit(study: Study, ax: Axes, rows: pd.DataFrame, band: bool = False) -> None:
     """One method's fit over the data, and over the truth if it is known."""
-    look, many = study.look(rows["method"].iloc[0]), len(rows) > MOST_VECTOR_POINTS
+    method, many = rows["method"].iloc[0], len(rows) > MOST_VECTOR_POINTS
+    # An exhibit's variant has the colour of the method that it varies.
+    kin = [m.name for m in study.config.methods if m.plugin == study.entries[method].plugin]
+    look = study.look(method if method in kin or not kin else kin[0])
     x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
     dots = {"marker": ".", "markersize": 4 if len(x) < 300 else 2.4, "markeredgewidth": 0}
     grey = "0.5" if band else DATA_GREY
@@ -43,9 +46,7 @@ def draw_fit(study: Study, ax: Axes, rows: pd.DataFrame, band: bool = False) -> 
     if band and not np.isnan(se).all():
         limits = fitted - 1.96 * se, fitted + 1.96 * se
         ax.fill_between(x, *limits, color=look.tint, linewidth=0, rasterized=many)
-    if look.dashes:  # a hairline under the dashes, or their gaps would hide the fit's wiggles
-        ax.plot(x, fitted, color=look.colour, linewidth=0.3)
-    ax.plot(x, fitted, **look.line)
+    ax.plot(x, fitted, color=look.colour)  # solid, as dashes would hide the fit's wiggles
     # Limits come from the data alone, so that all methods are seen on one scale.
     pad = 0.08 * (np.ptp(y) or 1)
     ax.set(xlabel="x", ylabel="y", ylim=(y.min() - pad, y.max() + pad))
@@ -59,37 +60,64 @@ def gallery(
     draw: Callable[[Axes, pd.DataFrame], None],
     caption: str = "",
 ) -> Iterator[Plot]:
-    """A panel for each method. Each value of `by` starts a new row."""
-    count = data["method"].nunique()
-    columns = 2 if count == data[by].nunique() * 4 == 4 else even_parts(count, 4)[0].stop
-    panels: list[Panel | None] = []
+    """A panel for each method. Each value of `by` starts a row, or with few methods a column."""
+    blocks = []
     for key, block in data.groupby(by, sort=False):
+        own: list[Panel | None] = []
         for method, rows in block.groupby("method", sort=False):
-            missing = " (no fit)" * bool(rows["fitted"].isna().all())
-            lines = [f"{study.names([method])}{missing}", title(str(key), str(method))]
-            panels.append(("\n".join(filter(None, lines)), rows))
-        panels += [None] * (-len(panels) % columns * (count > 1))
+            missing = " (no fit)" if rows["fitted"].isna().all() else ""
+            lines = [study.label(str(method)) + missing, title(str(key), str(method))]
+            own.append(("\n".join(filter(None, lines)), rows))
+        blocks.append(own)
+    count = max(map(len, blocks), default=0)
+    if not count:
+        return iter([])
+    columns = 2 if (count, len(blocks)) == (4, 1) else even_parts(count, 4)[0].stop
+    panels = [panel for own in blocks for panel in own + [None] * (-len(own) % columns)]
+    if count <= 2 and all(len(own) == count for own in blocks) and len(blocks) in (3, 4):
+        panels, columns = [own[m] for m in range(count) for own in blocks], len(blocks)
+    elif count == 1:
+        columns = min(len(blocks), 3)
+    height = 13 if columns == 2 and len(panels) <= 4 else 8.5
     return pages(
-        study.journal, panels, draw, columns if count > 1 else min(len(panels), 3), caption
+        study.journal,
+        panels,
+        draw,
+        columns,
+        caption,
+        height * 7 / study.journal.font_size_pt,
+        study.view.width,
     )
+
+
+def on_domain(study: Study, ax: Axes, rows: pd.DataFrame) -> None:
+    scenario = study.settings_of[rows["scenario"].iloc[0]]
+    ax.set(xlabel="x", xlim=(scenario["lower"], scenario["upper"]))
+
+
+def fixed_grid(study: Study) -> list[str]:
+    note = "Where the design is redrawn, values are taken on a fixed grid."
+    return [note] if study.scenarios["redrawn"].any() else []
 
 
 def along_x(study: Study, measure: str, ylabel: str, caption: str, scale: Draw) -> Iterator[Plot]:
     """A column of pointwise.csv, averaged in narrow bins. `scale` sets up each y axis."""
     data = study.pointwise[["scenario", "method", "x", measure]].dropna()
-    bins = np.floor(data["x"].to_numpy() * BINS)
-    data = data.groupby(["scenario", "method", bins], sort=False).mean()
-    data = data.droplevel(2).reset_index()
+    ends = study.scenarios.set_index("scenario").loc[data["scenario"], ["lower", "upper"]]
+    lower, upper = ends.to_numpy(float).T
+    bins = np.minimum((data["x"].to_numpy() - lower) / (upper - lower) * BINS // 1, BINS - 1)
+    data = data.groupby(["scenario", "method", bins], sort=False).mean().droplevel(2).reset_index()
 
     def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        study.lines(ax, rows, "x", measure, linewidth=0.7)
+        study.lines(ax, rows, "x", measure, linewidth=0.65)
         for line in ax.lines:
             line.set_data(*broken(line.get_xdata(), line.get_ydata()))
         scale(ax, rows)
-        ax.set(xlabel="x", ylabel=ylabel, xlim=(0, 1))
+        on_domain(study, ax, rows)
+        ax.set_ylabel(ylabel)
 
-    notes = [caption, f"Values are averaged in bins of width {1 / BINS:g}.", OVERLAID]
-    return study.panels(data, draw, " ".join(notes + study.reasons(measure)))
+    notes = [caption, f"Values are averaged over {BINS} equal bins of x.", OVERLAID]
+    return study.panels(data, draw, " ".join(notes + fixed_grid(study) + study.reasons(measure)))
 
 
 def logarithmic(ax: Axes, _: pd.DataFrame) -> None:

@@ -1,7 +1,6 @@
-"""Geometric-mean MSE ratios over sets of scenarios."""
+"""Geometric-mean ratios of the study's measure over sets of scenarios."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -9,12 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis._compare import Draws
+from analysis._compare import Draws, loss_name
 from smoothbench.reporting import Study
-from smoothbench.reporting.digits import counted
+from smoothbench.reporting.digits import brief, counted, listed, percent
 from smoothbench.reporting.paired import among_best, compare
 
-BOLD = "Bold: the lowest, and all that cannot be told from it (Holm-adjusted, 5% level)."
+BOLD = (
+    "Bold: the lowest, and all that do not differ from it at the 5% level after Holm's adjustment."
+)
 
 
 class Field(NamedTuple):
@@ -25,20 +26,19 @@ class Field(NamedTuple):
     methods: list[str]
 
 
-draws = lru_cache(maxsize=1)(Draws.of)
-
-
-def fields(study: Study) -> Iterator[Field]:
+def fields(study: Study, draws: Draws) -> Iterator[Field]:
     """A field for each set of scenarios to which some method applies, the largest first.
 
     Means over different scenarios cannot be compared, so a method enters only where it applies
     throughout. The sets never depend on failures, which would drop a method's worst cases.
     """
-    applies = draws(study).values["skipped"].min(axis=2) == 0
+    shown = np.isin(draws.keys, study.keys)
+    columns = [draws.methods.index(method) for method in study.methods]
+    applies = (draws.skipped[:, columns].min(axis=2) == 0) & shown[:, None]
     sets = sorted(dict.fromkeys(map(tuple, applies.T)), key=lambda members: -sum(members))
     for members in map(np.array, filter(any, sets)):
-        name = f"All {len(members)} scenarios" if len(members) > 1 else "The one scenario"
-        if not members.all():
+        name = f"All {counted(shown.sum(), 'scenario')}" if shown.sum() > 1 else "One scenario"
+        if members.sum() < shown.sum():
             owners = compress(study.methods, (members == applies.T).all(axis=1))
             name = f"The {counted(members.sum(), 'scenario')} open to {study.names(owners)}"
         methods = list(compress(study.methods, applies[members].all(axis=0)))
@@ -46,22 +46,22 @@ def fields(study: Study) -> Iterator[Field]:
             yield Field(name, members, methods)
 
 
-def standings(study: Study, field: Field, measure: str) -> pd.DataFrame:
+def standings(study: Study, draws: Draws, field: Field, oracle: bool = False) -> pd.DataFrame:
     """Each method's ratio to the reference, or to the first complete method if that is not one."""
-    entered = [study.methods.index(method) for method in field.methods]
+    entered = [draws.methods.index(method) for method in field.methods]
     losses, failed, skipped = (
-        draws(study).values[k][field.scenarios][:, entered].swapaxes(0, 1)
-        for k in (measure, "failed", "skipped")
+        values[field.scenarios][:, entered].swapaxes(0, 1)
+        for values in (draws.oracle if oracle else draws.losses, draws.failed, draws.skipped)
     )
     complete = np.isnan(losses).sum(axis=(1, 2)) == 0
     lacks_measure = (np.isnan(losses) & (failed + skipped == 0)).any(axis=(1, 2))
     bases = list(compress(field.methods, complete)) or field.methods
     base = study.reference if study.reference in bases else bases[0]
-    test = all(compress(study.testable.values(), field.scenarios))
+    test = all(compress(draws.testable.values(), field.scenarios))
     found = [compare(own, losses[field.methods.index(base)], test) for own in losses]
     columns: dict[str, Any] = {
         "scenarios": field.name,
-        "measure": measure,
+        "measure": "mse_oracle" if oracle else study.measure,
         "method": field.methods,
         "against": base,
         **{key: [getattr(r, key) for r in found] for key in ("ratio", "se", "low", "high")},
@@ -72,3 +72,58 @@ def standings(study: Study, field: Field, measure: str) -> pd.DataFrame:
     }
     data = pd.DataFrame(columns)
     return data.assign(rank=data["ratio"].where(complete).round(7).rank(method="min"))
+
+
+def winners(study: Study) -> str:
+    """Which method is best on which test function, and by how much."""
+    draws, loss = Draws.of(study), loss_name(study)
+    groups: dict[tuple[str, ...], dict[str, pd.DataFrame]] = {}
+    left_out: list[str] = []
+    for function in study.scenarios["function"].unique():
+        members = (study.scenarios["function"] == function).to_numpy()
+        data = standings(study, draws, Field("", members, study.methods))
+        left_out += data.loc[data["rank"].isna(), "method"].tolist()
+        data = data.dropna(subset="rank").sort_values("rank")
+        if len(data) > 1:
+            best = data.loc[data["among_best"] | (data["rank"] == 1), "method"]
+            groups.setdefault(tuple(m for m in study.methods if m in set(best)), {})[function] = (
+                data
+            )
+    averaged = len(study.keys) > study.scenarios["function"].nunique()
+    sentences = []
+    name = f"average {loss}" if averaged else loss
+    for leaders, found in sorted(groups.items(), key=lambda group: (len(group[0]), -len(group[1]))):
+        where, who = f"On {study.names(found)}", study.names(leaders)
+        if len(leaders) == max(map(len, found.values())):
+            sentences.append(f"{where}, no method differs significantly from the best.")
+        elif len(leaders) > 1:
+            sentences.append(f"{where}, {who} share the lowest {name}, within Monte Carlo error.")
+        else:
+            margins = [1 - data["ratio"].iloc[0] / data["ratio"].iloc[1] for data in found.values()]
+            seconds = {data["method"].iloc[1] for data in found.values()}
+            second = study.names(seconds) if len(seconds) == 1 else "the runner-up"
+            each = listed([percent([m]) for m in margins]) if len(margins) < 4 else percent(margins)
+            if len(study.methods) == 2:
+                lead = f"the {name} of {who} is {each} below that of {second}"
+            else:
+                lead = f"{who} has the lowest {name}, {each} below that of {second}"
+            sentences.append(f"{where}, {lead}{', respectively' if 1 < len(margins) < 4 else ''}.")
+    if sentences and left_out:
+        sentences.append(f"This leaves out {study.names(left_out)} wherever values are missing.")
+    return " ".join(sentences)
+
+
+def overall(study: Study, scope: str = "all scenarios", known_as: str = "") -> str:
+    """The ranking in a sentence. `known_as` is a short name for the ratio to the reference."""
+    draws = Draws.of(study)
+    for field in fields(study, draws):
+        data = standings(study, draws, field).dropna(subset="rank").sort_values("rank")
+        rows: list[Any] = list(data[data["method"] != data["against"]].itertuples())
+        if rows and field.scenarios.all():
+            each = [f"{brief(row.ratio, row.se)} for {study.phrase(row.method)}" for row in rows]
+            ends = f"is {listed(each)}" if len(each) <= 4 else f"runs from {each[0]} to {each[-1]}"
+            ratio = f"the {loss_name(study)} relative to {study.phrase(rows[0].against)}"
+            ratio = known_as if known_as and rows[0].against == study.reference else ratio
+            mean = f"Over {scope}, the geometric mean of " if len(study.keys) > 1 else ""
+            return f"{mean}{ratio} {ends}."
+    return ""

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from smoothbench.commands.init import init
+from smoothbench.reporting import catalog
 from smoothbench.reporting.render import render
 
 AWKWARD = "a_b 50% & <i> #1 {c} $5$ ~^\\"
@@ -52,11 +53,12 @@ CROWDED = {
 def collect(tmp_path_factory):
     """Run a config up to its tidy files, and return the study's root and results folder."""
 
-    def run(**settings):
+    def run(files=(), **settings):
         root = tmp_path_factory.mktemp("study") / "my study"
         init(root)
-        shutil.rmtree(root / "methods")
-        shutil.copytree(Path(__file__).parent / "methods", root / "methods")
+        shutil.copytree(Path(__file__).parent / "methods", root / "methods", dirs_exist_ok=True)
+        for name, text in dict(files).items():
+            (root / name).write_text(text)
         config = yaml.safe_dump({"name": "t", **settings}, sort_keys=False)
         (root / "config" / "config.yaml").write_text(config)
         command = [sys.executable, "-m", "snakemake", "collect", "--cores", "1"]
@@ -82,8 +84,8 @@ def rendered(tmp_path):
         folder = root / "results" / "t"
         config = json.loads((folder / "config.json").read_bytes()) | changes
         if only is not None:
-            stems = {file.stem for file in root.glob("analysis/*.py")}
-            config["skip_analyses"] = sorted(stems - set(only))
+            found = catalog.analyses(root).values()
+            config["skip_analyses"] = [a.name for a in found if not {a.name, a.stem} & set(only)]
         (folder / "config.json").write_text(json.dumps(config))
         for name, text in dict(files).items():
             (root / "analysis" / name).write_text(text)
@@ -91,3 +93,35 @@ def rendered(tmp_path):
         return folder
 
     return run
+
+
+@pytest.fixture(scope="session")
+def listed_study(collect):
+    """Scenarios that are no cross, other measures, an option grid, and a method told sigma."""
+    told = """
+\"\"\"A cosine series that keeps the coefficients above the noise.\"\"\"
+import numpy as np
+def fit(x, y, sigma):
+    basis = np.linalg.qr(np.cos(np.pi * np.outer(x, np.arange(20))))[0]
+    found = basis.T @ y
+    return basis @ np.where(np.abs(found) > 2 * sigma, found, 0)
+"""
+    files = {
+        "methods/told.py": told,
+        "functions/rate.py": "def f(x):\n    return 3 + x**2\n",
+        "measures/closeness.py": '"""Closeness."""\nHIGHER_IS_BETTER = True\n'
+        "def measure(truth, fitted):\n    return 1 / (1 + abs(truth - fitted).mean())\n",
+    }
+    return collect(
+        files,
+        replicates=20,
+        scenarios=[
+            {"function": "sine", "n": [40, 80, 160], "sigma": 0.3, "design": "uniform"},
+            {"function": "rate", "domain": [-2, 2], "n": 60, "snr": 4, "design": "endpoints"},
+            {"function": "rate", "domain": [0, 5], "n": 90, "noise": "poisson", "design": "grid"},
+        ],
+        methods=[{"plugin": "toy", "grid": {"terms": [10, 14]}}, "bare", "told"],
+        measures=["all", "mae", "simultaneous_coverage"],
+        claim="toy-terms10",
+        reference="bare",
+    )

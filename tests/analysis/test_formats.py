@@ -10,10 +10,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smoothbench.reporting import Bold, Row, Table
-from smoothbench.reporting.digits import EMPTY, MINUS, TIMES, estimate, interval, p_value
-from smoothbench.reporting.latex import escape
-from smoothbench.reporting.metrics import even_parts, wrap
+from smoothbench.reporting.digits import (
+    EMPTY,
+    MINUS,
+    TIMES,
+    estimate,
+    even_parts,
+    interval,
+    p_value,
+    share,
+)
 from smoothbench.reporting.tables import grouped, to_csv, to_markdown
+from smoothbench.reporting.text import html, latex, literal, markdown, with_math
 
 quick = settings(derandomize=True, max_examples=100, deadline=None)
 
@@ -49,6 +57,7 @@ def test_rounding_moves_a_value_by_a_small_part_of_its_error(value, share):
 
 def test_intervals_and_p_values():
     assert interval(0.4123, 0.3312, 0.5133, 0.045) == "0.41 [0.33, 0.51]"
+    assert interval(1.0003, 1.00001, 1.0006, 0.00015) == "1.00 [1.00, 1.00]"
     assert [p_value(p) for p in (0.0004, 0.0499, 0.05, 1)] == ["<0.001", "0.049", "0.050", "1.000"]
 
 
@@ -60,17 +69,27 @@ def test_pages_are_even_and_lose_nothing(count, most):
     assert max(map(len, parts)) <= min(most, min(map(len, parts)) + 1)
 
 
-@quick
-@given(st.text("ab_- ", max_size=60), st.integers(1, 12))
-def test_wrapping_fits_and_loses_nothing(text, room):
-    lines = wrap(text, room, len)
-    assert max(map(len, lines)) <= room
-    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+def test_shares_read_as_english():
+    found = [share(*counts, "case") for counts in [(8, 12), (12, 12), (0, 3), (2, 2), (1, 1)]]
+    assert found == [
+        "8 of the 12 cases", "all 12 cases", "none of the three cases", "both cases", "the one case"
+    ]  # fmt: skip
 
 
 def test_latex_commands_in_a_label_are_not_run():
-    assert escape(r"\input{a} 5% a_b") == r"${\backslash}$input${\{}$a${\}}$ 5\% a\_b"
-    assert escape("λ at n = 5, x-ray") == r"$\lambda$ at $n$ = 5, x-ray"
+    assert latex(r"\input{a} 5% a_b") == r"${\backslash}$input${\{}$a${\}}$ 5{\%} a{\_}b"
+    assert latex("λ at n = 5, x-ray") == r"{\ensuremath{\lambda}} at $n$ = 5, x-ray"
+
+
+def test_mathematics_is_set_only_on_request():
+    label = r"$\ell_1$ & co"
+    asked = with_math(label)
+    assert (latex(asked), markdown(asked), literal(asked)) == (
+        r"$\ell_1$ {\&} co", r"$\ell_1$ \& co", label
+    )  # fmt: skip
+    assert "<msub>" in html(asked) and html(asked).endswith(" &amp; co")
+    assert "ell_1$" not in latex(label) + markdown(label) + literal(label)
+    assert html(label) == r"$\ell_1$ &amp; co"
 
 
 def test_markdown_keeps_labels_inside_their_cells():

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from smoothbench.study import StudyError
-
 GRID, GAPPED = (f"doppler-n64-snr5-gaussian-{design}" for design in ("grid", "gapped"))
 
 
@@ -23,7 +21,7 @@ def printed(folder, name):
 
 
 def test_claims_report_wins_losses_ties_and_missing_fits(crowded, rendered):
-    folder = rendered(crowded, ["claims"])
+    folder = rendered(crowded, ["claims", "headline"])
     claims = read(folder, "claims", "scenario", "method").filter(like="verdict").fillna("")
     expected = {"poor": "supported", "rich": "contradicted", "twin": "undecided"}
     expected |= {"flaky": "undecided", "broken": "undecided", "picky": "contradicted"}
@@ -34,12 +32,12 @@ def test_claims_report_wins_losses_ties_and_missing_fits(crowded, rendered):
     bare = read(folder, "claims", "scenario", "method").loc[(GRID, "bare")]
     assert (bare["verdict_oracle"], bare["ratio_oracle"]) == ("supported", bare["ratio"])
     report = (folder / "report.html").read_text()
-    assert "supported in 0, undecided in 0 and contradicted in 4 of 4 scenarios" in report
-    assert "It loses to Müller&#39;s λ in 4 scenarios" in report
+    assert "each of its 11 competitors in none of the four scenarios" in report
+    assert "times that of Müller&#39;s λ" in report
 
 
 def test_an_analysis_that_edits_the_frames_changes_no_other(crowded, rendered):
-    vandal = "ORDER = 1\ndef table(study):\n    fits = study.fits\n    fits.loc[::2, 'mse'] = 9.0\n"
+    vandal = "def table(study):\n    study.fits.loc[::2, 'mse'] = 9.0\n    study.values('mse')\n"
     clean = rendered(crowded, ["comparisons"])
     edited = rendered(crowded, ["comparisons"], {"vandal.py": vandal})
     assert printed(edited, "comparisons").equals(printed(clean, "comparisons"))
@@ -92,11 +90,10 @@ def test_covariance_df_is_the_trace_of_a_fixed_linear_smoother(collect, rendered
     study = collect(
         replicates=1500, functions=["sine"], sample_sizes=[100], snr=[1], methods=[method]
     )
-    folder = rendered(study, ["df", "band_coverage", "bias", "variance"])
+    folder = rendered(study, ["df", "tables/band_coverage", "bias", "variance"])
     df = read(folder, "df", "method").loc["toy"]
     assert df["df"] == 20
     assert abs(df["difference"]) < 3 * df["difference_se"] < 0.6
-    assert "cannot be told from its covariance df" in (folder / "report.html").read_text()
     assert read(folder, "band_coverage", "method")["coverage"].item() == pytest.approx(
         0.95, abs=0.01
     )
@@ -116,22 +113,88 @@ def with_variants(collect):
         noise=["gaussian", "ar1", {"name": "student_t", "options": {"df": 3}}],
         methods=["toy", "bare"],
         claim="toy",
-        exhibits={"sensitivity": {"replicates": 10, "methods": variants}},
+        exhibits={
+            "sensitivity": {"replicates": 10, "methods": variants},
+            "fairness": {
+                "replicates": 10,
+                "functions": ["sine", "doppler"],
+                "noise": ["gaussian"],
+                "methods": ["all", {"name": "wider", "plugin": "toy", "options": {"terms": 12}}],
+            },
+        },
     )
 
 
-def test_sensitivity_shows_a_setting_that_reverses_the_claim(with_variants, rendered):
+def test_sensitivity_sets_each_fixed_setting_against_the_best_rival(with_variants, rendered):
     folder = rendered(with_variants, ["sensitivity"])
-    table = read(folder, "sensitivity", "noise", "method").loc["gaussian"]
-    assert table["verdict"].to_dict() == {
-        "t1": "contradicted",
-        "t20": "supported",
-        "toy": "supported",
-    }
-    fits = pd.read_csv(folder / "fits.csv").query("noise == 'gaussian' and replicate <= 10")
+    shown = pd.read_csv(folder / "figures" / "sensitivity.csv")
+    files = [folder / "fits.csv", folder / "exhibits" / "sensitivity" / "fits.csv"]
+    fits = pd.concat(map(pd.read_csv, files)).query("noise == 'gaussian' and replicate <= 10")
     means = fits.groupby("method")["mse"].mean()
-    assert table.loc["toy", "ratio"] == pytest.approx(means["toy"] / means["bare"])
-    assert "depends on our reading of the paper" in (folder / "report.html").read_text()
+    ratios = shown[shown["scenario"].str.contains("gaussian")].set_index("terms")["ratio"]
+    assert ratios.tolist() == pytest.approx((means[["t1", "t20"]] / means["bare"]).tolist())
+
+
+def test_added_rivals_and_functions_are_judged_and_stated(with_variants, rendered):
+    folder = rendered(with_variants, ["verdicts", "headline", "ratios"])
+    data = read(folder, "verdicts", "noise", "function", "method").loc["gaussian"]
+    assert data["replicates"].to_dict() == {
+        ("doppler", "bare"): 10, ("doppler", "wider"): 10,
+        ("sine", "bare"): 20, ("sine", "wider"): 10
+    }  # fmt: skip
+    fits = pd.read_csv(folder / "exhibits" / "fairness" / "fits.csv")
+    means = fits.groupby(["function", "method"])["mse"].mean().unstack()
+    assert data.xs("wider", level="method")["ratio"].tolist() == pytest.approx(
+        (means["toy"] / means["wider"]).tolist()
+    )
+    assert data.loc[("doppler", "wider"), "verdict"] == "contradicted"
+    summary = (folder / "report.html").read_text().partition('id="results"')[0]
+    assert "When wider joins the competitors" in summary and "On doppler, which we added" in summary
+
+
+@pytest.mark.parametrize("measure", ["mae", "closeness", "simultaneous_coverage"])
+def test_any_measure_stands_in_for_mse(listed_study, rendered, measure):
+    folder = rendered(listed_study, ["mse", "claims", "ranking"], measure=measure)
+    means = pd.read_csv(folder / "summary.csv").pivot(
+        index="scenario", columns="method", values=measure
+    )
+    loss = {"mae": means, "closeness": 1 / means, "simultaneous_coverage": (means - 0.95).abs()}[
+        measure
+    ]
+    table = read(folder, measure, "scenario", "method")
+    for scenario, row in loss.iterrows():
+        assert table.loc[(scenario, row.idxmin()), "among_best"]
+    if measure != "simultaneous_coverage":  # which only the two toys have
+        claims = read(folder, "claims", "method", "scenario")
+        assert set(claims.index.unique("method")) == {"bare", "told"}  # not the grid's other entry
+        assert claims.loc["bare", "ratio"].tolist() == pytest.approx(
+            (loss["toy-terms10"] / loss["bare"]).tolist()
+        )
+        ranking = read(folder, "ranking", "scenarios", "method").loc["All five scenarios", "ratio"]
+        assert ranking["toy-terms14"] == pytest.approx(
+            np.exp(np.log(loss["toy-terms14"] / loss["bare"]).mean())
+        )
+
+
+def test_a_slope_needs_three_sample_sizes(crowded, listed_study, rendered):
+    assert not list(rendered(crowded, ["mse_against_n"]).glob("*/mse_against_n.csv"))
+    folder = rendered(listed_study, ["tables/mse_against_n"])
+    rows = pd.read_csv(folder / "summary.csv").query(
+        "function == 'sine' and method == 'toy-terms14'"
+    )
+    slope = np.polyfit(np.log(rows["n"]), np.log(rows["mse"]), 1)[0]
+    assert read(folder, "mse_against_n", "method").loc["toy-terms14", "slope"] == pytest.approx(
+        slope
+    )
+
+
+def test_coverage_is_shown_at_every_point(crowded, rendered):
+    folder = rendered(crowded, ["figures/band_coverage"])
+    shown = pd.read_csv(folder / "figures" / "band_coverage.csv")
+    stored = pd.read_csv(folder / "pointwise.csv").dropna(subset="coverage")
+    pages = len(list(folder.glob("figures/band_coverage*.csv")))
+    assert shown["coverage"].min() == 0
+    assert len(shown.merge(stored)) == len(shown) >= len(stored) // (2 * pages)
 
 
 def test_invalid_measures_are_empty_and_say_why(with_variants, rendered):
@@ -142,16 +205,3 @@ def test_invalid_measures_are_empty_and_say_why(with_variants, rendered):
     assert read(folder, "df", "noise").loc["ar1", ["df_cov", "difference"]].isna().all(axis=None)
     assert "infinite variance" in (folder / "tables" / "claims.md").read_text()
     assert "independent noise only" in (folder / "tables" / "df.tex").read_text()
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("def table(study):\n    return 1 / 0\n", r"ZeroDivisionError.*analysis/mine.py, line 2"),
-        ("def tabel(study): ...\n", "defines none of table"),
-        ("def table(study):\n    return 3\n", "must return a data frame, not int"),
-    ],
-)
-def test_a_faulty_analysis_is_named(with_variants, rendered, text, message):
-    with pytest.raises(StudyError, match=message):
-        rendered(with_variants, [], {"mine.py": text})

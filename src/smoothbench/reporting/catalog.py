@@ -110,7 +110,7 @@ def owner(candidates: Mapping[str, Analysis], target: str) -> Analysis | None:
 
 def sources(root: Path) -> list[Path]:
     """The files that the documents are made from, beside the records of the analyses."""
-    patterns = ["analysis/templates/*", "analysis/**/*.yaml", "analysis/**/*.bib"]
+    patterns = ["analysis/templates/*", "analysis/**/*.yaml", "analysis/**/*.bib", "data/*.tex"]
     patterns += [
         f"{folder}/**/*.{suffix}" for folder in PLUGIN_FOLDERS for suffix in ("tex", "bib")
     ]

@@ -55,8 +55,10 @@ def estimate(value: float, se: float) -> str:
 
 
 def interval(value: float, low: float, high: float, se: float) -> str:
-    """1.52 [1.41, 1.63]: a value and its confidence limits."""
-    return _written("{} [{}, {}]", se, value, low, high) if isfinite(high) else number(value)
+    """1.52 [1.41, 1.63]: a ratio and its confidence limits, to at most three digits."""
+    if not isfinite(high):
+        return number(value)
+    return _written("{} [{}, {}]", _coarse(value, se), value, low, high)
 
 
 def p_value(p: float) -> str:
@@ -66,7 +68,12 @@ def p_value(p: float) -> str:
 
 def brief(value: float, se: float) -> str:
     """A value printed without its error: to the digits of `se`, but no more than three."""
-    return number(value, max(se, 0.03 * 10.0 ** magnitude(value)))
+    return number(value, _coarse(value, se))
+
+
+def _coarse(value: float, se: float) -> float:
+    """An error no finer than 0.83 or 1.25 shows, beyond which a difference means nothing in use."""
+    return float(np.fmax(se, 0.03 * 10.0 ** (magnitude(value) + (abs(value) < 1))))
 
 
 def span(values: ArrayLike, errors: ArrayLike, unit: str = "") -> str:
@@ -76,12 +83,45 @@ def span(values: ArrayLike, errors: ArrayLike, unit: str = "") -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
+def percent(shares: ArrayLike) -> str:
+    """'15% to 72%', in whole percentages."""
+    ends = [float(np.min(shares)), float(np.max(shares))]
+    words = [
+        "less than 1%" if end < 0.005 else "over 99%" if 0.995 <= end < 1 else f"{end:.0%}"
+        for end in ends
+    ]
+    return " to ".join(dict.fromkeys(words))
+
+
+def in_words(count: int) -> str:
+    """Counts below ten are spelt out."""
+    small = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+    return small[count] if count < len(small) else f"{count:,}"
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{in_words(count)} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(items: list[str]) -> str:
+def share(count: int, total: int, noun: str) -> str:
+    """'8 of the 12 scenarios', 'all 12 scenarios', 'both scenarios', 'none of the 12 ...'."""
+    if total == 1:
+        return f"the one {noun}" if count else f"no {noun}"
+    if count == total:
+        return f"both {noun}s" if total == 2 else f"all {counted(total, noun)}"
+    some = "none" if count == 0 else in_words(count) if total < 10 else f"{count:,}"
+    return f"{some} of the {counted(total, noun)}"
+
+
+def listed(items: list[str], last: str = "and") -> str:
     """'a, b and c', with semicolons if the items hold commas."""
-    if any(", " in item for item in items):
-        return "; ".join(items)
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    if len(items) > 1 and any(", " in item for item in items):
+        return f"{'; '.join(items[:-1])}; {last} {items[-1]}"
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def even_parts(count: int, most: int) -> list[slice]:
+    """The fewest slices of at most `most` items that cover `count`, as equal as they can be."""
+    parts = -(-count // max(most, 1))
+    ends = [-(-count * part // parts) for part in range(1, parts + 1)]
+    return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]

@@ -67,8 +67,12 @@ def compare(a: Floats, b: Floats, test: bool = True) -> Ratio:
     counts = paired.sum(axis=1, keepdims=True)
     if not counts.size or not counts.all():
         return Ratio()
-    a, b = (np.where(paired, np.clip(loss, 1e-150, 1e150), 0) for loss in (a, b))
+    a, b = (np.where(paired, np.clip(loss, -1e150, 1e150), 0) for loss in (a, b))
+    for loss in a, b:  # so that two exact fits tie
+        loss += 1e-150 * paired
     sum_a, sum_b = a.sum(axis=1, keepdims=True), b.sum(axis=1, keepdims=True)
+    if min(sum_a.min(), sum_b.min()) <= 0:
+        return Ratio()
     log_ratio = float(np.log(sum_a / sum_b).mean())
     wins = np.where(np.abs(a - b) <= TIE * b, 0.5, a < b)[paired]
     pairs = int(counts.min())
@@ -81,7 +85,7 @@ def compare(a: Floats, b: Floats, test: bool = True) -> Ratio:
         excess = ((a / sum_a) ** 2 - (b / sum_b) ** 2).sum(axis=1).mean() * pairs / (pairs - 1)
         least, most = sorted([log_ratio, log_ratio + (excess / 2 if len(a) > 1 else 0)])
         half = stdtrit(pairs - 1, 1 - ALPHA / 2) * log_se
-        low, high = np.exp([least - half, most + half]).tolist()
+        low, high = np.exp(np.minimum([least - half, most + half], 700)).tolist()
         distance = max(least, -most)
         t = distance / max(log_se, 1e-300) if distance > TIE else 0.0
         p = float(2 * stdtr(pairs - 1, -t))
@@ -106,7 +110,7 @@ def among_best(losses: Floats) -> NDArray[np.bool_]:
     losses = losses.reshape(len(losses), -1, losses.shape[-1])
     marked = np.zeros(len(losses), dtype=bool)
     complete = np.flatnonzero(~np.isnan(losses).any(axis=(1, 2)))
-    if complete.size < 2 or losses.shape[-1] < 2:
+    if complete.size < 2 or losses.shape[-1] < 2 or (losses[complete].sum(axis=2) < 0).any():
         return marked
     best = min(complete, key=lambda i: compare(losses[i], losses[complete[0]]).ratio)
     pairs = list(combinations(complete, 2))

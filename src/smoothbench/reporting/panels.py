@@ -1,10 +1,7 @@
-"""Grids of panels at a journal's exact width, continued over as many pages as they need.
+"""Grids of panels at a journal's exact width, continued over as many pages as they need."""
 
-Margins come from the widths of the labels. Matplotlib's layout engines find them by drawing the
-figure several times, which would cost more than all the fits of a small study.
-"""
-
-from collections.abc import Callable, Iterator
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 from string import ascii_lowercase
@@ -12,20 +9,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import dates, ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from smoothbench.reporting.metrics import even_parts, wrap
-from smoothbench.reporting.style import POINTS_PER_MM, Journal
-from smoothbench.reporting.ticks import fix_ticks, thin
+from smoothbench.reporting.digits import even_parts
+from smoothbench.reporting.style import Journal
+from smoothbench.reporting.text import NO_BREAK, literal, plain
 
 Draw = Callable[[Axes, pd.DataFrame], object]
 Panel = tuple[str, pd.DataFrame]
 
-ROOMY_PANEL_MM, TALLEST_PANEL_MM = 60, 52
-TICK = 4.5  # a tick mark and the gap to its label, in points
+ROOMY_PANEL_MM, TALLEST_PANEL_MM = 60, 46
+MM_PER_POINT = 25.4 / 72
+CHARACTER = 0.52  # the width of an average character, as a share of the font size
 
 
 @dataclass
@@ -57,18 +57,14 @@ class Plot:
         return cls(figure, data.reindex(columns=["panel", "series", "x", "y"]))
 
 
-def literal(text: str) -> str:
-    """Text that Matplotlib will not read as mathematics."""
-    return text.replace("$", r"\$")
-
-
 def pages(
     journal: Journal,
-    panels: list[Panel | None],
+    panels: Sequence[Panel | None],
     draw: Draw,
     columns: int,
     caption: str = "",
     height: float | None = None,
+    width_mm: float | None = None,
     together: int = 1,
 ) -> Iterator[Plot]:
     """Draw each (title, rows) panel, `columns` abreast. None leaves a place empty.
@@ -78,131 +74,138 @@ def pages(
     `height` is that of one panel, in lines of text. Pages end only after `together` rows.
     """
     fitting = [mm for mm in journal.widths_mm if mm >= columns * ROOMY_PANEL_MM]
-    width = min(fitting, default=max(journal.widths_mm)) * POINTS_PER_MM
-    line = 1.25 * journal.font_size_pt
-    usual = min(0.62 * width / columns, TALLEST_PANEL_MM * POINTS_PER_MM)
-    tall = height * line if height else usual
-    room = width / columns - 4 * line
-    title_lines = max(len(wrap(f"(m) {p[0]}", room, journal.text_width)) for p in panels if p)
-    spare = journal.max_height_mm * POINTS_PER_MM - 4 * line
-    rows_per_page = int(spare / (0.9 * tall + (title_lines + 1.6) * line + TICK))
+    width = width_mm or min(fitting, default=max(journal.widths_mm))
+    line = 1.2 * journal.font_size_pt * MM_PER_POINT
+    characters = int(width / (CHARACTER * journal.font_size_pt * MM_PER_POINT))
+    room = max(characters // columns - 9, 8)
+    titles = _titles([panel[0] if panel else "" for panel in panels], room)
+    tall = height * line if height else min(0.56 * width / columns, TALLEST_PANEL_MM)
+    tall += (max(title.count("\n") for title in titles) + 3.6) * line
+    spare = journal.max_height_mm - 5 * line
     block = columns * together
-    for part in even_parts(ceil(len(panels) / block), rows_per_page // together):
-        shown = panels[part.start * block : part.stop * block]
-        figure = Figure()
+    for part in even_parts(ceil(len(panels) / block), int(spare / tall) // together):
+        places = range(part.start * block, min(part.stop * block, len(panels)))
+        shown = {i: panel for i in places if (panel := panels[i])}
+        rows = ceil(len(places) / columns)
+        figure = Figure(layout="constrained")
+        spec = figure.add_gridspec(rows, columns)
         grid: dict[tuple[int, int], Axes] = {}
-        namesakes: dict[str, list[Axes]] = {}
-        for place, panel in enumerate(shown):
-            if panel:
-                ax = grid[divmod(place, columns)] = figure.add_axes((0, 0, 1, 1))
-                ax.set_title(literal(panel[0]))
-                draw(ax, panel[1])
-                namesakes.setdefault(panel[0], []).append(ax)
-        if not grid:
-            continue
-        for axes in namesakes.values():
-            _share_limits(axes)
-        _arrange(figure, grid, journal, (width, tall), columns)
-        yield Plot(figure, pd.concat(panel[1] for panel in shown if panel), caption)
+        namesakes: dict[str, Axes] = {}
+        for i, (title, data) in shown.items():
+            at, first = divmod(i - places.start, columns), namesakes.get(title)
+            ax = grid[at] = namesakes[title] = figure.add_subplot(
+                spec[at], sharex=first if title else None, sharey=first if title else None
+            )
+            ax.set_title(literal(titles[i]))
+            draw(ax, data)
+        if grid:
+            _tidy(grid, most_ticks=4 if columns > 2 else 6)
+            legend_lines = _legend(figure, characters)
+            whole = min(rows * tall + (legend_lines + 1.5) * line, journal.max_height_mm)
+            figure.set_size_inches(width / 25.4, whole / 25.4)
+            yield Plot(figure, pd.concat(data for _, data in shown.values()), caption)
 
 
-def _share_limits(axes: list[Axes]) -> None:
-    if len(axes) > 1:
-        x, y = np.array([[ax.get_xlim(), ax.get_ylim()] for ax in axes]).swapaxes(0, 1)
-        for ax in axes:
-            ax.set_xlim(x.min(), x.max())
-            ax.set_ylim(y.min(), y.max())
+def wrapped(text: str, characters: int) -> str:
+    """Lines of about so many characters. Mathematics is never broken."""
+    lines = text.split("\n")
+    return "\n".join(
+        line if plain(line) != line else textwrap.fill(line, characters) for line in lines
+    )
 
 
-def _legend(figure: Figure, journal: Journal, width: float) -> float:
-    """One legend above all panels. Returns its height."""
+def _titles(titles: list[str], room: int) -> list[str]:
+    """Line breaks become commas if every title then fits, with its letter."""
+    joined = [title.replace("\n", ", ") for title in titles]
+    return joined if max(map(len, joined)) <= room else [wrapped(t, room) for t in titles]
+
+
+def _tidy(grid: dict[tuple[int, int], Axes], most_ticks: int) -> None:
+    """Letter the panels, thin the ticks, and drop the labels that repeat a neighbour's."""
+    for letter, ax in zip(ascii_lowercase, grid.values(), strict=False):
+        if 1 < len(grid) <= len(ascii_lowercase):
+            ax.set_title(f"({letter}){NO_BREAK}{ax.get_title('left')}")
+    round_ticks([ax.xaxis for ax in grid.values()], most_ticks)
+    round_ticks([ax.yaxis for ax in grid.values()], 5)
+    labels = {
+        at: ((ax.get_xlabel(), ax.get_xscale()), (ax.get_ylabel(), ax.get_yscale()))
+        for at, ax in grid.items()
+    }
+    for (row, column), ax in grid.items():
+        x, y = labels[row, column]
+        if (row + 1, column) in grid and labels[row + 1, column][0] == x:
+            ax.set_xlabel("")
+        if (left := grid.get((row, column - 1))) and labels[row, column - 1][1] == y:
+            ax.set_ylabel("")
+            if _ticks(left.yaxis) == _ticks(ax.yaxis):
+                ax.tick_params(labelleft=False)
+
+
+def _ticks(axis: Axis) -> tuple[Any, ...]:
+    labels = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
+    return tuple(axis.get_view_interval()), labels
+
+
+def round_ticks(axes: list[Axis], most: int) -> None:
+    """About `most` round ticks on each axis that has none of its own, all in one notation."""
+    logs = [sorted(a.get_view_interval()) for a in axes if a.get_scale() == "log"]
+    decimals = all(low > 2e-5 and high < 1e6 for low, high in logs)
+    for axis in axes:
+        locator = axis.get_major_locator()
+        axis.set_minor_locator(ticker.NullLocator())
+        if isinstance(locator, ticker.LogLocator):
+            axis.set_major_locator(_log_locator(np.ptp(np.log10(axis.get_view_interval())), most))
+            powers = ticker.LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf))
+            axis.set_major_formatter(_decimal if decimals else powers)
+        elif isinstance(locator, dates.AutoDateLocator):
+            locator = dates.AutoDateLocator(minticks=2, maxticks=most + 1)  # type: ignore[no-untyped-call]
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        elif isinstance(locator, ticker.AutoLocator):
+            locator.set_params(nbins=most, steps=[1, 2, 5, 10], min_n_ticks=3)
+        elif isinstance(locator, ticker.SymmetricalLogLocator):
+            locator.set_params(numticks=most + 1)
+
+
+def _decimal(value: float, _: float) -> str:
+    return f"{value:.12f}".rstrip("0").rstrip(".")
+
+
+def _log_locator(decades: float, most: int) -> ticker.Locator:
+    if decades < 0.8:
+        return ticker.MaxNLocator(most - 1, steps=[1, 2, 5, 10])
+    for steps in ([1, 2, 5], [1, 3]):
+        if len(steps) * decades <= most:
+            return ticker.LogLocator(subs=steps, numticks=99)
+    return ticker.LogLocator(numticks=most + 1)
+
+
+def _legend(figure: Figure, characters: int) -> int:
+    """One legend above all panels. Returns its height in lines."""
     entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
-        for handle, label in zip(handles, labels, strict=True):
-            entries.setdefault(label, handle)
-    if not entries:
-        return 0
-    size = journal.font_size_pt
-    labels = ["\n".join(wrap(text, width - 6 * size, journal.text_width)) for text in entries]
-    widths = np.array([journal.text_width(label) + 5 * size for label in labels])
+        entries |= {k: v for k, v in zip(labels, handles, strict=True) if k not in entries}
+    labels = [wrapped(label, characters - 10) for label in entries]
     for rows in range(1, len(labels) + 1):
-        stacks = np.array_split(np.arange(len(labels)), ceil(len(labels) / rows))
-        if sum(widths[stack].max() for stack in stacks) <= width:
-            break
-    figure.legend(entries.values(), labels, loc="upper center", ncols=len(stacks))
-    lines = max(sum(labels[i].count("\n") + 1 for i in stack) for stack in stacks)
-    return (1.35 * lines + 0.7) * size
+        stacks = even_parts(len(labels), rows)
+        widths = [max(map(len, labels[stack])) + 9 for stack in stacks]
+        if sum(widths) <= characters or len(stacks) == 1:
+            figure.legend(entries.values(), labels, loc="outside upper center", ncols=len(stacks))
+            return rows + 1
+    return 0
 
 
-def _arrange(
-    figure: Figure,
-    grid: dict[tuple[int, int], Axes],
-    journal: Journal,
-    size: tuple[float, float],
-    columns: int,
-) -> None:
-    """Place the panels, in points, dropping the labels that repeat a neighbour's."""
-    width, tall = size
-    line, measure = 1.25 * journal.font_size_pt, journal.text_width
-    rows = max(row for row, _ in grid) + 1
-    xticks = {at: fix_ticks(ax.xaxis, 4 if columns > 2 else 6) for at, ax in grid.items()}
-    yticks = {at: fix_ticks(ax.yaxis, 4 if tall < 9 * line else 6) for at, ax in grid.items()}
-    xlabels = {at: ax.get_xlabel() for at, ax in grid.items()}
-    ylabels = {at: ax.get_ylabel() for at, ax in grid.items()}
-
-    tick_room, left = np.zeros(columns), np.zeros(columns)
-    for (row, column), ax in grid.items():
-        at, before = (row, column), (row, column - 1)
-        if before in grid and ylabels[before] == ylabels[at]:
-            ax.set_ylabel("")
-            if yticks[before] == yticks[at] and grid[before].get_ylim() == ax.get_ylim():
-                ax.tick_params(labelleft=False)
-                continue
-        ax.set_ylabel("\n".join(wrap(ax.get_ylabel(), 0.9 * tall + 2 * line, measure)))
-        tick_room[column] = max(tick_room[column], *map(measure, ["", *yticks[at]]))
-    for (_, column), ax in grid.items():
-        label = (ax.get_ylabel().count("\n") + 1) * line + 2 if ax.get_ylabel() else 0
-        left[column] = max(left[column], label + tick_room[column] + TICK + 1)
-    overhang = max(measure(labels[-1]) / 2 if labels else 0 for labels in xticks.values()) + 2
-    left = np.maximum(left, overhang + 2)
-    wide = (width - left.sum()) / columns - overhang
-
-    above, below, tick_lines = np.zeros(rows), np.zeros(rows), np.zeros(rows)
-    titles = _titles(list(grid.values()), wide + overhang - 2, measure)
-    for title, ((row, column), ax) in zip(titles, grid.items(), strict=True):
-        at = (row, column)
-        ax.set_title("\n".join(title))
-        above[row] = max(above[row], len(title) * line + 4)
-        repeated = xlabels.get((row + 1, column)) == xlabels[at]
-        label_lines = wrap(xlabels[at], wide + overhang, measure) if xlabels[at] else []
-        ax.set_xlabel("" if repeated else "\n".join(label_lines))
-        tick_lines[row] = max([tick_lines[row], *(t.count("\n") + 1 for t in xticks[at])])
-        below[row] = max(below[row], 0 if repeated else len(label_lines) * line)
-    below += tick_lines * line + TICK + 3
-
-    top = _legend(figure, journal, width)
-    margins = top + above.sum() + below.sum()
-    tall = min(tall, max((journal.max_height_mm * POINTS_PER_MM - margins) / rows, 0.7 * tall))
-    height = margins + rows * tall
-    figure.set_size_inches(width / 72, height / 72)
-    for (row, column), ax in grid.items():
-        x = left[: column + 1].sum() + column * (wide + overhang)
-        y = height - top - above[: row + 1].sum() - below[:row].sum() - (row + 1) * tall
-        ax.set_position((x / width, y / height, wide / width, tall / height))
-        thin(ax.xaxis, xticks[row, column], wide, lambda label: measure(label) + 3)
-        thin(ax.yaxis, yticks[row, column], tall, lambda _: 0.95 * line)
-        ax.xaxis.set_label_coords(0.5, -(TICK + tick_lines[row] * line) / tall)
-        ax.yaxis.set_label_coords(-(TICK + tick_room[column] + 3) / wide, 0.5)
+def finish(figure: Figure) -> None:
+    """Announce log scales, set marked mathematics, and lay the figure out once for all formats."""
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+        label = axis.get_label_text()
+        if axis.get_scale() in ("log", "symlog") and label and "log scale" not in label:
+            axis.set_label_text(f"{label} (log scale)".replace(") (log", ", log"))
     for text in figure.findobj(Text):
-        text.set_linespacing(1.15)  # some fonts would otherwise ask for far more than `line`
-
-
-def _titles(axes: list[Axes], room: float, measure: Callable[[str], float]) -> list[list[str]]:
-    """The lines of each lettered title. Their breaks become commas if every title then fits."""
-    titles = [ax.get_title("left") for ax in axes]
-    if 1 < len(axes) <= len(ascii_lowercase):
-        titles = [f"({a})\u00a0{title}" for a, title in zip(ascii_lowercase, titles, strict=False)]
-    joined = [title.replace("\n", ", ") for title in titles]
-    fit = all(measure(title) <= room for title in joined)
-    return [wrap(title, room, measure) for title in (joined if fit else titles)]
+        text.set_text(plain(text.get_text()))
+    if figure.get_layout_engine() is None:
+        figure.set_layout_engine("constrained")
+    if figure.axes and (engine := figure.get_layout_engine()):
+        engine.execute(figure)
+    figure.set_layout_engine(None)

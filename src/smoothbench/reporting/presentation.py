@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from smoothbench.reporting import catalog
 
 # All that another config file takes from config/config.yaml. A claim is each study's own.
-INHERITED = ("journal", "labels", "math_labels", "colours", "reference")
+INHERITED = ("journal", "labels", "math_labels", "phrases", "colours", "reference")
 
 T = TypeVar("T")
 Listed = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
@@ -49,6 +49,7 @@ class Presentation(_Keys):
     journal: str = "elsevier"
     labels: dict[str, str] = {}
     math_labels: dict[str, Annotated[str, AfterValidator(_paired_dollars)]] = {}
+    phrases: Listed[str] = []  # labels as they stand in a sentence: "the adaptive P-spline"
     colours: dict[str, Annotated[str, AfterValidator(_colour)]] = {}
     reference: str | None = None  # the denominator of ratios; by default the first method
     claim: str | None = None  # the method that is claimed to beat the others
@@ -71,7 +72,7 @@ class Presentation(_Keys):
 def check(config: Presentation, root: Path) -> None:
     """Raise a ValueError at the first name that is no journal or analysis of the study."""
     _known("journal", [config.journal], [p.stem for p in root.glob("analysis/journals/*.yaml")])
-    names = set()
+    names = {name for m in getattr(config, "measure_names", []) for name in (m, f"tables/{m}")}
     for analysis in catalog.analyses(root).values():
         names |= {analysis.name, analysis.stem}
         names |= {f"{kind}/{analysis.stem}" for kind in analysis.kinds}

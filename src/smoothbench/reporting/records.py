@@ -16,18 +16,30 @@ class Page(BaseModel):
     preview: str  # a smaller PNG, in base 64
 
 
-class Record(BaseModel):
-    stem: str
+class Item(BaseModel):
+    """A table or a figure, and what its analysis has to say of it."""
+
+    name: str  # as in tables/mse
     title: str
+    caption: str = ""
+    findings: list[str] = []
+    html: str = ""
+    pages: list[Page] = []
+
+    @property
+    def kind(self) -> str:
+        """`tables`, `figures`, or `findings` for an analysis that gives only sentences."""
+        return self.name.partition("/")[0]
+
+    @property
+    def stem(self) -> str:
+        return self.name.partition("/")[2]
+
+
+class Record(BaseModel):
     order: float | None = None
     error: str = ""
-    headline: list[str] = []
-    findings: list[str] = []
-    discussion: list[str] = []
-    table: str = ""  # as HTML
-    table_caption: str = ""
-    figure_caption: str = ""
-    pages: list[Page] = []
+    items: list[Item] = []
     files: dict[str, str] = {}  # SHA-256 by path
 
 

@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from smoothbench.reporting import catalog, documents, latex, records
-from smoothbench.reporting.panels import Plot
-from smoothbench.reporting.records import Page, Record
+from smoothbench.reporting.panels import Plot, finish
+from smoothbench.reporting.records import Item, Page, Record
 from smoothbench.reporting.study import Study
-from smoothbench.reporting.tables import Table, to_csv, to_markdown
+from smoothbench.reporting.tables import Table, to_csv, to_html, to_markdown
+from smoothbench.reporting.text import sentence
 from smoothbench.study import StudyError, plugins
 
 PNG_DPI = 300
@@ -48,7 +49,7 @@ def run_analysis(root: Path, folder: Path, name: str) -> str:
         traceback.print_exc()
         reason = error if isinstance(error, StudyError) else plugins.describe(error, root)
         message = f"analysis/{name}.py failed: {reason}"
-        record, files = Record(stem=analysis.stem, title=analysis.title, error=message), {}
+        record, files = Record(error=message), {}
     earlier = catalog.read_record(folder / analysis.record).get("files", {})
     record.files = {path: records.write(folder / path, content) for path, content in files.items()}
     records.remove(folder, {path: earlier[path] for path in earlier.keys() - files.keys()})
@@ -57,33 +58,56 @@ def run_analysis(root: Path, folder: Path, name: str) -> str:
 
 
 def _run(study: Study, root: Path, analysis: catalog.Analysis) -> tuple[Record, dict[str, bytes]]:
-    module, stem = plugins.load(root, analysis.path), analysis.stem
+    module = plugins.load(root, analysis.path)
     if not any(hasattr(module, verb) for verb in VERBS):
         raise ValueError(
             "it defines none of table(study), figure(study) and findings(study); "
             "if it is a helper, start its name with _"
         )
-    findings, table, figure = (getattr(module, verb, lambda _: None)(study) for verb in VERBS)
-    record = Record(stem=stem, title=analysis.title, order=getattr(module, "ORDER", None))
-    record.findings = [findings] if isinstance(findings, str) else list(findings or [])
+    findings = module.findings(study) if hasattr(module, "findings") else None
+    findings = list(map(sentence, [findings] if isinstance(findings, str) else findings or []))
     files: dict[str, bytes] = {}
+    items = []
+    if hasattr(module, "table"):
+        for table in _tables(module.table(study.showing(f"tables/{analysis.stem}")), study):
+            table.name, table.caption = (
+                table.name or analysis.stem,
+                table.caption or analysis.caption,
+            )
+            items.append(_save_table(table, study, files, table.title or analysis.title))
+    if hasattr(module, "figure"):
+        shown = study.showing(name := f"figures/{analysis.stem}")
+        item = Item(name=name, title=analysis.title)
+        for number, plot in enumerate(_plots(module.figure(shown)), 1):
+            page = analysis.stem if number == 1 else f"{analysis.stem}-{number}"
+            item.pages.append(_save(plot, files, page, shown.view.width))
+            item.caption = item.caption or plot.caption or analysis.caption
+        items += [item] if item.pages else []
+    if findings:
+        items = items or [Item(name=f"findings/{analysis.stem}", title=analysis.title)]
+        items[0].findings = findings
+    return Record(order=getattr(module, "ORDER", None), items=items), files
 
-    if isinstance(table, pd.DataFrame | pd.Series):
-        table = Table.from_frame(pd.DataFrame(table), study.label)
-    if not isinstance(table, Table | None):
-        raise TypeError(f"table(study) must return a data frame, not {type(table).__name__}")
-    if table and table.rows:
-        table.name, table.caption = stem, table.caption or analysis.caption
-        environment = "table*" if study.journal.two_column else "table"
-        forms = {"tex": latex.to_latex(table, environment), "md": to_markdown(table)}
-        for suffix, text in (forms | {"csv": to_csv(table.data)}).items():
-            files[f"tables/{stem}.{suffix}"] = text.encode()
-        record.table = documents.table_html(root, table)
 
-    for number, plot in enumerate(_plots(figure), 1):
-        record.pages.append(_save(plot, files, stem if number == 1 else f"{stem}-{number}"))
-        record.figure_caption = record.figure_caption or plot.caption or analysis.caption
-    return record, files
+def _tables(result: Any, study: Study) -> list[Table]:
+    """A list of tables, each with a `name` of its own, makes a file of each."""
+    if isinstance(result, pd.DataFrame | pd.Series):
+        result = Table.from_frame(pd.DataFrame(result), study.label)
+    tables = result if isinstance(result, list) else [result]
+    if not all(isinstance(table, Table | None) for table in tables):
+        raise TypeError(f"table(study) must return a data frame, not {type(result).__name__}")
+    return [table for table in tables if table and table.rows]
+
+
+def _save_table(table: Table, study: Study, files: dict[str, bytes], title: str) -> Item:
+    name, journal = f"tables/{table.name}", study.journal
+    asked = study.config.view(name).width
+    width = asked or max(journal.widths_mm)
+    environment = "table*" if journal.is_wide(width) else "table"
+    tex = latex.to_latex(table, width, environment, fill=bool(asked))
+    forms = {"tex": tex, "md": to_markdown(table), "csv": to_csv(table.data)}
+    files |= {f"{name}.{suffix}": text.encode() for suffix, text in forms.items()}
+    return Item(name=name, title=title, caption=table.caption, html=to_html(table))
 
 
 def _plots(result: Any) -> Iterator[Plot]:
@@ -91,8 +115,6 @@ def _plots(result: Any) -> Iterator[Plot]:
     if isinstance(result, Plot):
         yield result
     elif isinstance(result, Figure):
-        if result.get_layout_engine() is None:
-            result.set_layout_engine("constrained")
         yield Plot.from_figure(result)
     elif isinstance(result, Iterator | list | tuple):
         for page in result:
@@ -101,8 +123,11 @@ def _plots(result: Any) -> Iterator[Plot]:
         raise TypeError(f"figure(study) must return a Figure, not {type(result).__name__}")
 
 
-def _save(plot: Plot, files: dict[str, bytes], name: str) -> Page:
+def _save(plot: Plot, files: dict[str, bytes], name: str, width_mm: float | None) -> Page:
     figure, pdf, png, small = plot.figure, BytesIO(), BytesIO(), BytesIO()
+    if width_mm:
+        figure.set_figwidth(width_mm / 25.4)
+    finish(figure)
     figure.savefig(pdf, format="pdf", dpi=600, metadata={"CreationDate": None})
     figure.set_dpi(PNG_DPI)
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]

@@ -1,6 +1,7 @@
 """What a file in analysis/ is handed: the results, their names and looks, and usual layouts."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from smoothbench.fit import Floats
-from smoothbench.reporting.digits import EMPTY, listed
-from smoothbench.reporting.metrics import even_parts
-from smoothbench.reporting.panels import Draw, Panel, Plot, literal, pages
+from smoothbench.reporting.digits import EMPTY, even_parts
+from smoothbench.reporting.labels import LEVELS, Labelled
+from smoothbench.reporting.panels import Draw, Panel, Plot, pages
+from smoothbench.reporting.presentation import View
 from smoothbench.reporting.style import Journal, Look
 from smoothbench.reporting.tables import Bold, Row, Table
-from smoothbench.study.results import Results
+from smoothbench.reporting.text import literal
+from smoothbench.study.results import Simulation
 
-SIGMA = "\N{GREEK SMALL LETTER SIGMA}"
 METHODS_PER_PANEL = 6
 COUNTS = ["ok", "failures", "not_applicable"]
 MARKS = {
@@ -56,80 +58,95 @@ def spread(
     return values
 
 
-class Study(Results):
+class Study(Labelled):
     """The files of a results folder as data frames, and the means to present them."""
 
     def __init__(self, root: Path, folder: Path) -> None:
         super().__init__(folder)
+        self.root, self.whole, self.view = root, self, View()
         self.journal = Journal.read(root / "analysis" / "journals" / f"{self.config.journal}.yaml")
         self.methods = self.config.method_names
         self.reference = self.config.reference or self.methods[0]
-        self.label = self.config.label
-        self.level = "sigma" if self.config.sigma else "snr"
+        self.measure = self.config.measure
         self.keys: list[str] = self.scenarios["scenario"].tolist()
-        self._values: dict[str, Floats] = {}
+
+    def showing(self, name: str) -> "Study":
+        """The study as the config's `show` wants it in `tables/mse`, say. `whole` keeps all."""
+        view = self.config.view(name)
+        if view == View():
+            return self.whole
+        part = Study(self.root, self.folder)
+        part.whole, part.view, part.measure = self.whole, view, view.measure or part.config.measure
+        for method in set(view.methods) - self.entries.keys():
+            raise ValueError(f"show: {name}: the study has no method {method!r}")
+        if part.measure not in part.summary:
+            raise ValueError(f"show: {name}: the study has no measure {part.measure!r}")
+        for simulation in [part, *part.exhibits.values()]:
+            part._narrow(simulation)
+        part.methods = [m for m in view.methods or part.methods if m in part.methods]
+        part.keys = part.scenarios["scenario"].tolist()
+        return part
+
+    @cached_property
+    def _chosen(self) -> list[str]:
+        chosen = []
+        for wanted in self.view.scenarios:
+            found = [key for key, row in self.whole.settings_of.items() if _matches(row, wanted)]
+            if not found:
+                raise ValueError(f"show: no scenario matches {wanted!r}")
+            chosen += found
+        return list(dict.fromkeys(chosen))
+
+    def narrowed(self, data: pd.DataFrame) -> pd.DataFrame:
+        """The rows of `data` for the methods and scenarios to show, in their order."""
+        for column, wanted in [("method", self.view.methods), ("scenario", self._chosen)]:
+            if wanted and column in data:
+                place = data[column].map({name: i for i, name in enumerate(wanted)}).to_numpy(float)
+                data = data.iloc[np.argsort(place, kind="stable")[: np.isfinite(place).sum()]]
+        return data.reset_index(drop=True)
+
+    def _narrow(self, simulation: Simulation) -> None:
+        self.settings_of, self._parts = self.whole.settings_of, self.whole._parts
+        for file in simulation.folder.glob("*.csv"):
+            if hasattr(simulation, file.stem):
+                setattr(simulation, file.stem, self.narrowed(getattr(simulation, file.stem)))
 
     def values(self, measure: str) -> Floats:
         """A column of fits.csv as an array by scenario, method and replicate."""
-        if measure not in self._values:
-            self._values[measure] = spread(self.fits, measure, self.keys, self.methods)
-        return self._values[measure].copy()
-
-    def look(self, method: str) -> Look:
-        """A method's colour, dashes and marker. An exhibit's variant looks like its plugin."""
-        variants = [entry for grid in self.config.exhibits.values() for entry in grid.methods]
-        if method not in self.methods:
-            plugin = next(entry.plugin for entry in variants if entry.name == method)
-            method = next((m.name for m in self.config.methods if m.plugin == plugin), method)
-        order = sorted(self.methods, key=lambda name: name != self.config.claim)
-        return Look.numbered([*order, method].index(method), self.config.colours.get(method))
+        return spread(self.fits, measure, self.keys, self.methods)
 
     @cached_property
-    def _scenarios(self) -> dict[Any, dict[Any, Any]]:
-        frames = [self.scenarios, *(exhibit.scenarios for exhibit in self.exhibits.values())]
-        return {row["scenario"]: row for frame in frames for row in frame.to_dict("records")}
+    def entries(self) -> dict[str, Any]:
+        """The config's entry for each method of the study, and then of its exhibits."""
+        found: dict[str, Any] = {}
+        for grid in [self.config, *self.config.exhibits.values()]:
+            found |= {entry.name: entry for entry in grid.methods if entry.name not in found}
+        return found
 
-    @property
-    def stubs(self) -> list[str]:
-        return ["n", SIGMA if self.level == "sigma" else "SNR"]
+    def plugin(self, folder: str, entry: Any) -> dict[str, Any]:
+        """What the provenance holds of an entry's file: its `defaults`, what it `takes`, ..."""
+        return dict(self.provenance.get("plugins", {}).get(folder, {}).get(entry.plugin, {}))
 
-    def stub(self, scenario: str) -> list[str]:
-        return [str(self._scenarios[scenario]["n"]), f"{self._scenarios[scenario][self.level]:.4g}"]
+    def told_sigma(self, methods: Sequence[str]) -> str:
+        """A sentence on those of these methods that are given the true noise level, if any are."""
+        told = [name for name in methods if name in self.provenance.get("given_sigma", [])]
+        return (
+            f"The true noise level {LEVELS['sigma']} is given to {self.names(told)}."
+            if told
+            else ""
+        )
 
-    def setting(self, scenario: str) -> str:
-        """The function, with the noise and design unless all are Gaussian or all a grid."""
-        row = self._scenarios[scenario]
-        parts = [self.label(row["function"])]
-        for kind, usual in [("noise", "gaussian"), ("design", "grid")]:
-            if {entry.name for entry in getattr(self.config, kind)} | {row[kind]} != {usual}:
-                parts.append(f"{self.label(row[kind])} {kind}")
-        return ", ".join(parts)
-
-    def in_order(self, keys: Iterable[Any]) -> list[Any]:
-        """The distinct keys, with the scenarios of one setting together."""
-        groups: dict[Any, list[Any]] = {}
-        for key in dict.fromkeys(keys):
-            groups.setdefault(self.setting(key) if key in self._scenarios else key, []).append(key)
-        return [key for group in groups.values() for key in group]
-
-    def sizes(self, scenario: str) -> list[str]:
-        pairs = zip(self.stubs, self.stub(scenario), strict=True)
-        return ["\N{NO-BREAK SPACE}".join([name, "=", value]) for name, value in pairs]
-
-    def describe(self, scenario: str, separator: str = ", ") -> str:
-        """'Doppler, n = 500, SNR = 3'."""
-        return self.setting(scenario) + separator + ", ".join(self.sizes(scenario))
+    def look(self, method: str) -> Look:
+        """A method's colour, dashes and marker, the same in every figure."""
+        own = sorted(self.whole.methods, key=lambda name: name != self.config.claim)
+        variants = sorted(self.entries, key=lambda name: bool(self.entries[name].family))
+        order = list(dict.fromkeys([*own, *variants, method]))
+        return Look.numbered(order.index(method), self.config.colours.get(method))
 
     @cached_property
     def testable(self) -> dict[str, bool]:
-        """False for scenarios whose noise leaves the MSE without a valid standard error."""
-        rows = self.summary
-        invalid = set(rows.loc[(rows["ok"] > 1) & rows["mse_se"].isna(), "scenario"])
-        invalid &= set(self.notes.loc[self.notes["measure"] == "mse_se", "scenario"])
-        return {key: key not in invalid for key in self.keys}
-
-    def names(self, methods: Any) -> str:
-        return listed([self.label(method) for method in dict.fromkeys(methods)])
+        """False for scenarios whose noise leaves the measure without a valid standard error."""
+        return has_errors(self, self.measure)
 
     def reasons(self, *measures: str) -> list[str]:
         """Why these measures are empty where they are, a sentence for each reason."""
@@ -180,9 +197,10 @@ class Study(Results):
 
     def keyed(self, data: pd.DataFrame) -> pd.DataFrame:
         """`data` with each scenario's function, n, noise and so on beside its key."""
-        extra = [column for column in self.scenarios if column not in data]
-        joined = data.merge(self.scenarios[["scenario", *extra]], how="left")
-        return joined[list(dict.fromkeys([*self.scenarios, *data]))]
+        scenarios = pd.DataFrame(self.settings_of.values())
+        extra = [column for column in scenarios if column not in data]
+        joined = data.merge(scenarios[["scenario", *extra]], how="left")
+        return joined[list(dict.fromkeys([*scenarios, *data]))]
 
     def panels(
         self,
@@ -216,7 +234,7 @@ class Study(Results):
         columns = _abreast(
             len(panels), len(parts) if len(parts) > 1 else len(panels) // settings or 1
         )
-        for plot in pages(self.journal, panels, draw, columns, caption, height):
+        for plot in pages(self.journal, panels, draw, columns, caption, height, self.view.width):
             plot.notes = self._survivors(plot.data) if shown and "scenario" in data else ""
             yield plot
 
@@ -227,14 +245,44 @@ class Study(Results):
         return text if len(partial) else ""
 
     def lines(self, ax: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
-        """Draw column `y` against `x` for each method, in its own look and with its label."""
-        methods, xs, ys = (rows[column].to_numpy() for column in ("method", x, y))
-        for method in dict.fromkeys(methods):
-            look, own = self.look(method), methods == method
+        """Draw column `y` against `x` for each method, in its own look and with its label.
+
+        A curve that a later one would hide is drawn wider, so that it shows on either side.
+        """
+        curves = {str(name): own for name, own in rows.groupby("method", sort=False)}
+        for i, (method, own) in enumerate(curves.items()):
+            look, later = self.look(method), list(curves.values())[i + 1 :]
             settings: dict[str, Any] = {**look.line, "label": literal(self.label(method)), **style}
             if settings.get("marker") is True:
                 settings["marker"] = look.marker
-            ax.plot(xs[own], ys[own], **settings)
+            (line,) = ax.plot(own[x].to_numpy(), own[y].to_numpy(), **settings)
+            if any(_coincide(own, other, x, y) for other in later):
+                line.set(linewidth=2.2 * line.get_linewidth(), zorder=1.9)
+                line.set_markersize(1.5 * line.get_markersize())
+
+
+def has_errors(simulation: Simulation, measure: str) -> dict[str, bool]:
+    """For each scenario, whether means of `measure` have valid standard errors."""
+    rows, notes, error = simulation.summary, simulation.notes, f"{measure}_se"
+    invalid = set(rows.loc[(rows["ok"] > 1) & rows[error].isna(), "scenario"])
+    invalid &= set(notes.loc[notes["measure"] == error, "scenario"])
+    return {key: key not in invalid for key in simulation.scenarios["scenario"]}
+
+
+def _matches(row: Mapping[str, Any], wanted: str | Mapping[str, Any]) -> bool:
+    if isinstance(wanted, str):
+        return wanted == row["function"] or fnmatchcase(row["scenario"], wanted)
+    return all(row.get(k) in (v if isinstance(v, list) else [v]) for k, v in wanted.items())
+
+
+def _coincide(a: pd.DataFrame, b: pd.DataFrame, x: str, y: str) -> bool:
+    """Whether two curves are within 8% of each other at most points, as they are on a log scale."""
+    if any(frame[column].dtype.kind not in "if" for frame in (a, b) for column in (x, y)):
+        return False
+    b = b.sort_values(x)
+    beside = a[x].between(*(b[x].iloc[[0, -1]] + 0.1 * b[x].iloc[[0, -1]].abs() * [-1, 1]))
+    close = np.isclose(a[y], np.interp(a[x], b[x], b[y]), rtol=0.08, atol=0)
+    return bool((close & beside).mean() > 0.5)
 
 
 def _abreast(count: int, run: int) -> int:

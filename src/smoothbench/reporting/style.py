@@ -6,17 +6,17 @@ from typing import Any
 
 import yaml
 from matplotlib.colors import to_rgb
+from matplotlib.font_manager import fontManager
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
-from smoothbench.reporting.metrics import text_width
+from smoothbench.reporting.presentation import Listed
 
-POINTS_PER_MM = 72 / 25.4
 DATA_GREY = "#c8c8c8"
 
 # Mostly from the colour-blind-safe palettes of Okabe and Ito and of Paul Tol. Dashes and markers
 # carry the same information, so that nothing is lost in grey.
 COLOURS = [
-    *("#D55E00", "#0072B2", "#009E73", "#661144", "#E69F00", "#56B4E9"),
+    *("#D55E00", "#0072B2", "#009E73", "#882255", "#56B4E9", "#E69F00"),
     *("#332288", "#CC79A7", "#999933", "#555555", "#117733", "#AA4499"),
 ]
 DASHES = [
@@ -55,7 +55,7 @@ class Journal(BaseModel):
 
     widths_mm: list[PositiveFloat] = Field(min_length=1)
     max_height_mm: PositiveFloat
-    font: str
+    font: Listed[str]
     font_size_pt: PositiveFloat
     two_column: bool
 
@@ -70,16 +70,26 @@ class Journal(BaseModel):
         except yaml.YAMLError as error:
             raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
 
-    def text_width(self, text: str) -> float:
-        return text_width(text, self.font, self.font_size_pt)
+    def is_wide(self, width_mm: float) -> bool:
+        """Whether a float of this width must span both columns."""
+        return self.two_column and width_mm > min(self.widths_mm) + 1
+
+    @property
+    def installed_font(self) -> str:
+        """The first of the journal's fonts that this machine has, else Matplotlib's own."""
+        installed = set(fontManager.get_font_names())
+        return next((font for font in self.font if font in installed), "DejaVu Sans")
 
     @property
     def rc(self) -> dict[Any, Any]:
         """Matplotlib settings: one text size, embedded TrueType fonts, no line under 0.3 pt."""
+        font = self.installed_font
         settings: dict[str, Any] = {
-            "font.family": list(dict.fromkeys([self.font, "DejaVu Sans"])),
+            "font.family": list(dict.fromkeys([font, "DejaVu Sans"])),
             "font.size": self.font_size_pt,
-            "mathtext.fontset": "stix" if self.font == "STIXGeneral" else "dejavusans",
+            "mathtext.fontset": "custom",
+            **{"mathtext.rm": font, "mathtext.it": f"{font}:italic", "mathtext.bf": f"{font}:bold"},
+            **{"mathtext.sf": font, "mathtext.cal": f"{font}:italic", "mathtext.fallback": "stix"},
             "pdf.fonttype": 42,
             "ps.fonttype": 42,
             "figure.figsize": (min(self.widths_mm) / 25.4, 65 / 25.4),
@@ -93,9 +103,11 @@ class Journal(BaseModel):
             "axes.spines.right": False,
             "axes.xmargin": 0.03,
             "lines.linewidth": 0.9,
+            "lines.scale_dashes": False,
             "lines.markersize": 3.5,
             "lines.markeredgewidth": 0.5,
             "patch.linewidth": 0.5,
+            "hatch.linewidth": 0.3,
             "legend.frameon": False,
             "legend.framealpha": 1,
             "legend.handlelength": 3,

@@ -1,14 +1,17 @@
-"""A table, apart from any format, and its plain-text forms."""
+"""A table, apart from any format, and its Markdown, HTML and CSV forms."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
 from typing import Any
 
+import jinja2
 import pandas as pd
 
-from smoothbench.reporting.digits import EMPTY, number
+from smoothbench.reporting.digits import EMPTY, even_parts, number
+from smoothbench.reporting.text import html, markdown, plain
 
 
 class Bold(str):
@@ -34,7 +37,8 @@ class Table:
     data: pd.DataFrame
     caption: str = ""
     notes: list[str] = field(default_factory=list)
-    name: str = ""
+    name: str = ""  # of its files, and its heading in the report; by default the analysis's
+    title: str = ""
 
     @property
     def numeric(self) -> list[bool]:
@@ -85,7 +89,7 @@ def at_point(cell: str) -> tuple[str, str] | None:
 
 def to_markdown(table: Table) -> str:
     def line(cells: list[str]) -> str:
-        texts = [f"**{_markdown(c)}**" if isinstance(c, Bold) else _markdown(c) for c in cells]
+        texts = [f"**{markdown(c)}**" if isinstance(c, Bold) else markdown(c) for c in cells]
         return f"| {' | '.join(texts)} |"
 
     headed = any(row.group for row in table.rows)
@@ -94,13 +98,23 @@ def to_markdown(table: Table) -> str:
     for heading, rows in grouped(table.rows):
         for i, row in enumerate(rows):
             lines.append(line([heading if i == 0 else ""] * headed + row.stub + row.cells))
-    parts = [_markdown(table.caption), "\n".join(lines), _markdown(" ".join(table.notes))]
+    parts = [markdown(table.caption), "\n".join(lines), markdown(" ".join(table.notes))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _markdown(text: str) -> str:
-    # Brackets and "<" mean something only before "(" and before a tag's first character.
-    return re.sub(r"([\\`*_|$~&]|\](?=\()|<(?![\d ]))", r"\\\1", " ".join(text.split()))
+def to_html(table: Table) -> str:
+    helpers = {"grouped": grouped, "at_point": at_point, "even_parts": even_parts}
+    return _html_template().render(table=table, **helpers)
+
+
+@cache
+def _html_template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("smoothbench.reporting", "")
+    environment = jinja2.Environment(
+        loader=loader, trim_blocks=True, finalize=lambda v: html(str(v))
+    )
+    environment.tests["bold"] = lambda cell: isinstance(cell, Bold)
+    return environment.get_template("table.html.j2")
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -115,4 +129,5 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 
 def _inert(text: str) -> str:
+    text = plain(text)
     return f"'{text}" if re.match(r"\s*([=@]|[+-](?![\d.e+-]*$))", text) else text

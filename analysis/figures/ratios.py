@@ -1,0 +1,116 @@
+"""Each method's error over the reference's, with its interval, by scenario."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis._compare import loss_name, with_additions
+from analysis._means import capital
+from analysis._rank import overall
+from smoothbench.reporting import Plot, Study
+from smoothbench.reporting.digits import brief, counted, even_parts
+from smoothbench.reporting.panels import pages, wrapped
+from smoothbench.reporting.text import HERE, literal
+
+TITLE = "Ratios by scenario"
+MOST_ROWS = 8  # of scenarios in a panel
+
+
+def ratios(study: Study) -> pd.DataFrame:
+    others = [method for method in study.whole.methods if method != study.reference]
+    data = with_additions(study, study.reference, others, inverse=False)
+    return study.narrowed(data.dropna(subset="ratio")) if len(data) else data
+
+
+def findings(study: Study) -> list[str]:
+    data = ratios(study)
+    if data.empty:
+        return []
+    text = f"{HERE} puts the comparisons on one scale, relative to {study.phrase(study.reference)}."
+    main = data[~data["added_method"] & ~data["added_scenario"] & data["p"].notna()]
+    if len(study.keys) > 1 and len(main):
+        least = main.iloc[main["ratio"].argmin()]
+        scope = "the main study" if data["added_scenario"].any() else "all scenarios"
+        text = f"{text} {overall(study, scope, 'the ratio')}".rstrip()
+        if least["high"] < 1:
+            text += (
+                f" The largest gain{' there' if data['added_scenario'].any() else ''} is that of "
+                f"{study.phrase(least['method'])} on {study.where(least['scenario'])}, where the "
+                f"ratio is {brief(least['ratio'], least['se'])}."
+            )
+    return [text]
+
+
+def blocks(study: Study, keys: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Panels by setting, else by function, else one: each title, and its rows' labels."""
+    parts = {key: study.parts(key) + study.sizes(key) for key in keys}
+    for title in (study.setting, lambda key: study.parts(key)[0], lambda _: ""):
+        groups: dict[str, list[str]] = {}
+        for key in keys:
+            groups.setdefault(title(key), []).append(key)
+        if len(groups) < len(keys):
+            break
+    for name, members in groups.items():
+        shared = [p for p in parts[members[0]] if all(p in parts[key] for key in members)]
+        shared = shared if len(members) > 1 else study.parts(members[0])
+        for run in even_parts(len(members), MOST_ROWS):
+            rows = {
+                key: ", ".join(p for p in parts[key] if p not in shared) for key in members[run]
+            }
+            yield ", ".join(shared) or name, rows
+
+
+def figure(study: Study) -> Iterator[Plot] | None:
+    data = ratios(study)
+    if data.empty:
+        return None
+    methods = list(dict.fromkeys(data["method"]))
+    offsets = 0.72 * (np.arange(len(methods)) + 0.5) / len(methods) - 0.36
+    ends = np.r_[data["ratio"], data["low"].dropna(), data["high"].dropna(), 1].clip(1e-6, 1e6)
+    pad = max(ends.max() / ends.min(), 1.2) ** 0.05
+    labels: dict[str, str] = {}
+    panels = []
+    for title, rows in blocks(study, list(dict.fromkeys(data["scenario"]))):
+        own = data[data["scenario"].isin(rows)]
+        labels |= {key: wrapped(text, 28) for key, text in rows.items()}
+        panels.append((title + (" (added)" if own["added_scenario"].all() else ""), own))
+
+    def draw(ax: Axes, rows: pd.DataFrame) -> None:
+        keys = list(dict.fromkeys(rows["scenario"]))
+        for row in range(0, len(keys), 2):
+            ax.axhspan(row - 0.5, row + 0.5, color="0.95", linewidth=0, zorder=0)
+        ax.axvline(1, color="black", linewidth=0.6, label=literal(study.label(study.reference)))
+        for method, offset in zip(methods, offsets, strict=True):
+            own, look = rows[rows["method"] == method], study.look(method)
+            y, ratio = own["scenario"].map(keys.index) + offset, own["ratio"].clip(1e-6, 1e6)
+            dots = {"marker": look.marker, "color": look.colour, "linestyle": ""}
+            ax.hlines(y, own["low"], own["high"], look.colour, linewidth=0.8)
+            ax.plot(ratio, y, label=literal(study.label(method)), **dots)  # type: ignore[arg-type]
+            partial = own["pairs"] < own["replicates"]
+            ax.plot(ratio[partial], y[partial], markerfacecolor="white", **dots)  # type: ignore[arg-type]
+        ax.set_yticks(range(len(keys)), [literal(labels[key]) for key in keys])
+        ax.tick_params(axis="y", length=0)
+        ax.spines["left"].set_visible(False)
+        ax.set(
+            xscale="log", xlim=(ends.min() / pad, ends.max() * pad), ylim=(len(keys) - 0.5, -0.5)
+        )
+        ax.set_xlabel(f"{capital(loss_name(study))} ratio")
+
+    caption = (
+        f"Ratio of each method's {loss_name(study)} to that of {study.phrase(study.reference)}, "
+        "with 95% Monte Carlo intervals, which a marker may cover. Further left is better."
+    )
+    added = data[data["added_method"] | data["added_scenario"]]
+    if len(added) and (count := added["replicates"].min()) < study.config.replicates:
+        caption += f" Added methods and scenarios have {counted(count, 'replicate')}."
+    if (data["pairs"] < data["replicates"]).any():
+        caption += " Hollow markers rest only on the draws on which both methods gave a fit."
+    caption = f"{caption} {study.told_sigma(methods)}".strip()
+    pitch = max(0.62 * len(methods), *(text.count("\n") + 1.8 for text in labels.values()))
+    height = pitch * max(rows["scenario"].nunique() for _, rows in panels)
+    alike = len({tuple(labels[k] for k in rows["scenario"].unique()) for _, rows in panels}) == 1
+    columns = 2 if len(panels) == 4 or (not alike and len(panels) > 1) else min(len(panels), 3)
+    width = study.view.width or (None if columns == 1 else max(study.journal.widths_mm))
+    return pages(study.journal, panels, draw, columns, caption, height, width)

@@ -1,0 +1,139 @@
+"""A heat map of one method's error over fixed settings, from the exhibit `sensitivity`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+
+from analysis._compare import Draws, loss_name
+from analysis._means import capital
+from smoothbench.reporting import Plot, Study
+from smoothbench.reporting.digits import counted, listed, share
+from smoothbench.reporting.text import HERE, literal
+
+TITLE = "Sensitivity to the settings"
+COLOUR_LIMIT = 4  # colours run from its reciprocal to it
+
+
+class Surface:
+    """Each fixed setting's loss over that of the best other method, and how often it is chosen."""
+
+    def __init__(self, study: Study, draws: Draws) -> None:
+        exhibit = study.exhibits["sensitivity"]
+        variants = {
+            entry.name: entry.options
+            for entry in exhibit.grid.methods
+            if entry.name not in study.whole.methods
+        }
+        plugin = exhibit.grid.methods[0].plugin
+        self.tuned = next(entry.name for entry in study.config.methods if entry.plugin == plugin)
+        others = [entry.name for entry in study.config.methods if entry.plugin != plugin]
+        options = pd.DataFrame(variants.values(), list(variants), dtype=object).map(text)
+        self.axes: list[str] = [str(name) for name in options if options[name].nunique() > 1]
+        self.replicates, self.others = draws.replicates, len(others)
+        means = pd.DataFrame(draws.losses.mean(axis=2), draws.keys, draws.methods)
+        rows = []
+        for key in (key for key in exhibit.scenarios["scenario"] if key in study.whole.keys):
+            fits = study.whole.fits
+            own = fits.loc[
+                (fits["scenario"] == key) & (fits["method"] == self.tuned), "settings"
+            ].dropna()
+            chosen = [[text(json.loads(s).get(name)) for name in self.axes] for s in own]
+            best = means.loc[key, others or [self.tuned]].min()
+            for name, setting in options[self.axes].iterrows():
+                picked = chosen.count(setting.tolist()) / max(len(chosen), 1)
+                found = {"ratio": means[name][key] / best, "chosen": picked}
+                rows.append({"scenario": key, "variant": name} | setting.to_dict() | found)
+        self.data = pd.DataFrame(rows)
+
+    @classmethod
+    def of(cls, study: Study) -> "Surface | None":
+        draws = (
+            Draws.with_exhibits(study, "sensitivity") if "sensitivity" in study.exhibits else None
+        )
+        surface = cls(study, draws) if draws else None
+        return surface if surface and surface.axes and len(surface.data) else None
+
+
+def text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def findings(study: Study) -> list[str]:
+    surface = Surface.of(study)
+    if not surface:
+        return []
+    data, settings = surface.data, listed(surface.axes)
+    tuned = study.phrase(surface.tuned)
+    them = "them" if len(surface.axes) > 1 else "it"
+    opening = f"To see how much {tuned} depends on its {settings}, we held {them} fixed ({HERE})."
+    if not surface.others:
+        return [opening]
+    ahead = (data["ratio"] < 1).groupby(data["variant"], sort=False).sum()
+    total = data["scenario"].nunique()
+    spread = data.groupby("scenario")["ratio"].agg(lambda ratios: ratios.max() / ratios.min())
+    factors = " to ".join(dict.fromkeys(f"{value:.1f}" for value in (spread.min(), spread.max())))
+    others = "every competitor of the main study" if surface.others > 1 else "its competitor"
+    always = int((ahead == total).sum())
+    return [
+        f"{opening} Within a scenario, the worst setting has {factors} times the "
+        f"{loss_name(study)} of the best. "
+        f"Of the {counted(len(ahead), 'setting')}, {always or 'none'} "
+        f"{'have' if always > 1 else 'has'} a lower estimated {loss_name(study)} than {others} in "
+        f"{share(total, total, 'scenario')} examined."
+    ]
+
+
+def figure(study: Study) -> Iterator[Plot]:
+    surface = Surface.of(study)
+    if not surface:
+        return
+    across, *down = surface.axes
+    data = surface.data.assign(row=surface.data[down].agg(", ".join, axis=1) if down else "")
+    xs, ys = (list(dict.fromkeys(data[name])) for name in (across, "row"))
+    norm = LogNorm(1 / COLOUR_LIMIT, COLOUR_LIMIT)
+
+    def draw(ax: Axes, rows: pd.DataFrame) -> None:
+        cells = rows.pivot_table("ratio", "row", across, dropna=False).reindex(index=ys, columns=xs)
+        ax.pcolormesh(
+            range(len(xs)), range(len(ys)), cells, norm=norm, cmap="RdBu_r", shading="nearest"
+        )
+        worse = cells.where(cells > 1)  # hatched, so that the map can be read in grey
+        ax.pcolor(
+            range(len(xs)),
+            range(len(ys)),
+            worse,
+            hatch="////",
+            facecolor="none",
+            edgecolor="0.3",
+            linewidth=0,
+            shading="nearest",
+        )
+        picked = rows[rows["chosen"] > 0]
+        x, y = picked[across].map(xs.index), picked["row"].map(ys.index)
+        ax.scatter(x, y, 45 * picked["chosen"], "black", edgecolors="white", linewidths=0.3)
+        ax.set_xticks(range(len(xs)), map(literal, xs))
+        ax.set_yticks(range(len(ys)), map(literal, ys))
+        ax.set(xlabel=literal(across.capitalize()), ylabel=literal(", ".join(down).capitalize()))
+
+    tuned = study.phrase(surface.tuned)
+    against = "the best competitor of the main study" if surface.others else "the tuned method"
+    caption = (
+        f"The {loss_name(study)} of {tuned} at fixed {listed(surface.axes)}, over that of "
+        f"{against}, from {counted(surface.replicates, 'replicate')}. Hatched cells exceed 1."
+    )
+    if data["chosen"].any():
+        caption += " The area of a dot is the share of tuned fits that chose the setting."
+    for plot in study.panels(data, draw, caption, height=max(1.15 * len(ys), 4), split=False):
+        axes = plot.figure.axes
+        bar = plot.figure.colorbar(
+            axes[0].collections[0], ax=axes, extend="both", aspect=35, fraction=0.04, pad=0.015
+        )
+        bar.set_ticks(ticks := [0.25, 0.5, 1, 2, 4], labels=list(map(text, ticks)))
+        bar.minorticks_off()
+        bar.set_label(f"{capital(loss_name(study))} ratio (log scale)")
+        plot.data = plot.data.drop(columns="row")
+        yield plot
