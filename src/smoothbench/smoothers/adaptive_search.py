@@ -48,15 +48,14 @@ def _guarded(
     sample, order = baseline.sample, baseline.basis.order
     held_out, rows = HeldOut(sample), baseline.tuning.rows(sample)
 
-    @cache  # both searches scan the same lam
-    def errors(setting: Setting, *log_lams: float) -> Errors:
-        return held_out.errors(pose(setting).chain, np.exp(log_lams))
+    def errors(setting: Setting, lams: Floats) -> Errors:
+        return held_out.errors(pose(setting).chain, lams)
 
     def gcv(setting: Setting, log_lams: Floats) -> Scores:
-        return gcv_scores(sample, rows, order, *errors(setting, *log_lams.tolist())[:2])
+        return gcv_scores(sample, rows, order, *errors(setting, np.exp(log_lams))[:2])
 
     def left_out(setting: Setting, log_lams: Floats) -> Scores:
-        df, rss, error, _ = errors(setting, *log_lams.tolist())
+        df, rss, error, _ = errors(setting, np.exp(log_lams))
         score, bound = np.log(sample.total_rss(np.array([error, rss])))
         return df, score + held_out.df_price(df), bound
 
@@ -67,15 +66,18 @@ def _guarded(
 
     plain_lam = baseline.search.minimum().lam
     best, search = least(gcv)
-    ours, theirs = errors(best, np.log(search.minimum().lam)), errors(plain, np.log(plain_lam))
+    ours = errors(best, np.array([search.minimum().lam]))
+    theirs = errors(plain, np.array([plain_lam]))
     if ours.df > theirs.df or ours.noise_followed > _MORE_NOISE * theirs.noise_followed:
         best, search = least(left_out)
         by_point = held_out.by_point(pose(best).chain, search.minimum().lam)
         clear = advantage(by_point, held_out.by_point(baseline.chain, plain_lam)) > _CLEAR
         if may_be_plain and not clear:
             return plain
-    elif may_be_plain and not search.minimum().score < gcv(plain, np.log([plain_lam]))[1]:
-        return plain
+    elif may_be_plain:
+        plain_gcv = gcv_scores(sample, rows, order, theirs.df, theirs.rss)[1]
+        if not search.minimum().score < plain_gcv - 1e-9:
+            return plain
     pose(best).search = search
     return best
 

@@ -190,15 +190,10 @@ class Sample:
                 "differ by too many powers of ten. Remove outlying x, or transform x"
             )
 
-    def sigma(self, fitted: Floats, df: float, least_left: float = 0.0) -> float:
-        """The noise sd at weight 1, in the kernels' units. NaN if no residual df are left.
-
-        With fewer residual df than `least_left`, it is that of a fit with so many and the same GCV.
-        """
+    def sigma(self, fitted: Floats, df: float) -> float:
+        """The noise sd at weight 1, in the kernels' units. NaN if no residual df are left."""
         left = self.observations - df
         rss = self.weights @ (self.y - fitted) ** 2 + self.within
-        if left < least_left:
-            return math.sqrt(rss * least_left) / max(left, 1e-9)
         return math.sqrt(rss / left) if left > 1e-6 else np.nan
 
     def folds(self, count: int) -> list[tuple["Sample", Ints]]:

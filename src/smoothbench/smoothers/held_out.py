@@ -27,7 +27,8 @@ _MAX_WIDE_STEPS = 2_000_000
 _BOUND = 4.0  # s^2 is this many times the mean noise variance,
 _SPIKE_BOUND = 2.0  # or this many times the square of the point's spike
 _LOG_DF_PRICE = 2.0  # in noise variances
-_NORMAL_KURTOSIS = 5.0  # of the spikes in Gaussian noise
+# In standard normal noise: the median square, the mean squared spike, and the spikes' kurtosis.
+_NORMAL_MEDIAN, _NORMAL_SPIKE, _NORMAL_KURTOSIS = 0.455, 0.78, 5.0
 _KURTOSIS_PRICE, _MOST_KURTOSIS = 0.7, 18.0  # more, for each unit of kurtosis up to this,
 _FEW_DF = 8.0  # on df past about this many
 
@@ -57,10 +58,18 @@ class HeldOut:
             self._bounds[seen] = _BOUND * np.maximum(sample.scatter[seen] / spare[seen], pooled)
         kurtosis = len(sample.y) * (self._spikes @ self._spikes) / (self._spikes.sum() ** 2 or 1.0)
         self._excess_kurtosis = max(min(kurtosis, _MOST_KURTOSIS) - _NORMAL_KURTOSIS, 0.0)
-        self._rows = sample.distinct_observations
+        self._sample, self._rows = sample, sample.distinct_observations
+        self._known: dict[tuple[int, bytes], tuple[Chain, Errors]] = {}
         self._room = self._solved = np.empty(0)
 
     def errors(self, chain: Chain, lams: Floats) -> Errors:
+        """Remembered, as searches by different scores scan the same lam."""
+        key = id(chain), lams.tobytes()
+        if key not in self._known:
+            self._known[key] = chain, self._solve(chain, lams)  # holding the chain keeps its id
+        return self._known[key][1]
+
+    def _solve(self, chain: Chain, lams: Floats) -> Errors:
         width = _WIDTH if len(chain.gaps) <= _MAX_WIDE_STEPS else _NARROW
         if not len(self._room):
             self._room, self._solved = chain.room(width), np.empty((2, len(chain.y), width))
@@ -80,9 +89,16 @@ class HeldOut:
         shaky = _KURTOSIS_PRICE * self._excess_kurtosis * np.log(np.hypot(1, df / _FEW_DF))
         return np.asarray((_LOG_DF_PRICE * np.log(df) + shaky) / (self._rows + 10))
 
+    def noise_variance(self) -> float:
+        """An estimate that jumps do not inflate: from the median bend, or else from the spikes."""
+        y, variances = self._sample.y, 1 / self._sample.weights
+        bends = np.diff(y, 2) ** 2 / np.convolve(variances, [1, 4, 1], "valid")
+        middle = np.partition(bends, len(bends) // 2)[len(bends) // 2]
+        return float(max(middle / _NORMAL_MEDIAN, self._spikes[1:-1].mean() / _NORMAL_SPIKE))
+
     def by_point(self, chain: Chain, lam: float) -> Floats:
         """The terms of the held-out error at one lam."""
-        self.errors(chain, np.array([lam]))
+        self._solve(chain, np.array([lam]))
         return self._solved[0, :, 0].copy()
 
 

@@ -18,7 +18,9 @@ from smoothbench.smoothers.search import DEPTH, Measure, Scores, Search
 
 Weigh = Callable[[Sample], Floats]
 
-_LEAST_RESIDUAL_SHARE = 0.1  # of the rows, for a tuned fit's estimate of sigma
+_LEAST_LEFT = 0.1  # the share of the df on which a tuned fit's sigma rests, at the least
+_INTERPOLATING = 0.01  # a tuned fit that leaves fewer df than this is taken to its limit
+_BARELY_RESOLVED, _MANY_DF = 0.3, 12  # such a signal takes this share of the df, and this many
 
 
 class Basis(ABC):
@@ -90,9 +92,19 @@ class SplineProblem(Problem):
         self.chain = basis.chain(sample, weigh)
 
     def tuned(self) -> Fit:
+        fit = self.fits(np.array([self.search.minimum().lam]))[0]
+        assert fit.df is not None
+        left, least_left = self.sample.observations - fit.df, _LEAST_LEFT * self.sample.observations
+        if left >= least_left:
+            return fit
         # Near interpolation RSS / (n - df) falls to 0 whatever the noise, and so would the band.
-        least_left = _LEAST_RESIDUAL_SHARE * self.sample.observations
-        return self.fits(np.array([self.search.minimum().lam]), least_left)[0]
+        # GCV does not, so sigma is that of a fit with the same GCV and a tenth of the df left.
+        lam = self.search.minimum().lam
+        rss = self.sample.total_rss(self.chain.measure(np.array([lam])).rss)[0]
+        sigma = float(np.sqrt(rss * least_left) / max(left, 1e-9))
+        fit = self.fits(np.array([lam if left > _INTERPOLATING else 0.0]), sigma)[0]
+        fit.residual_df = least_left
+        return fit
 
     def with_df(self, df: float) -> Fit:
         return self.fits(np.array([self.search.lam_at(df)]))[0]
@@ -100,34 +112,64 @@ class SplineProblem(Problem):
     def path(self) -> list[Fit]:
         return self.fits(self.search.grid())
 
-    def fits(self, lams: Floats, least_left: float = 0.0) -> list[Fit]:
+    def fits(self, lams: Floats, given_sigma: float | None = None) -> list[Fit]:
         fits = []
         lams = np.maximum(lams, np.exp(self.basis.rough_log_lam - DEPTH))
         solved = self.chain.solve(lams, self.basis.data)
         for lam, fitted, variance in zip(lams.tolist(), *solved, strict=True):
             self.sample.check(fitted)
             df = float(self.sample.weights @ variance)
-            sigma = self.sample.sigma(fitted, df, least_left)
+            sigma = self.sample.sigma(fitted, df) if given_sigma is None else given_sigma
             curve = SplineCurve(self.basis, self.chain, lam, sigma)
             fields = {"df": df, "lam": lam * self.lam_unit, "method": self.method}
             se = sigma * np.sqrt(variance)
             fit = restore_units(self.sample, fitted, se, curve, sigma, **fields)
             fit.settings = dict(self.settings)
-            fit.residual_df = max(self.sample.observations - df, least_left)
             fits.append(fit)
         return fits
 
     @cached_property
     def search(self) -> Search:
-        rows, sample = self.tuning.rows(self.sample), self.sample
+        sample = self.sample
         if self.tuning.criterion == "auto":
-            return self.search_by(partial(_auto, HeldOut(sample), self.chain, sample, rows))
+            return self._auto_search()
         if self.tuning.criterion == "cv":
             # Each fold weighs its own penalty: weights from held-out y would flatter the fit.
             chain_of = partial(self.basis.chain, weigh=self._weigh)
             return self.search_by(partial(_cv, self.chain, sample, self.tuning.folds, chain_of))
         score = _gcv if self.tuning.criterion == "gcv" else _reml
         return self.search_by(partial(score, self.chain, sample))
+
+    def _auto_search(self) -> Search:
+        """By the mean of log GCV and log held-out error, which seldom go wrong at the same lam.
+
+        But no held-out point of a barely resolved signal can be predicted, and following the data
+        there costs little. So then the roughest choice of that, GCV and Mallows's Cp is taken.
+        """
+        sample, order, rows = self.sample, self.basis.order, self.tuning.rows(self.sample)
+        held_out = HeldOut(sample)
+        errors = partial(held_out.errors, self.chain)
+
+        def blend(log_lams: Floats) -> Scores:
+            df, rss, error, _ = errors(np.exp(log_lams))
+            log_rss, log_error = np.log(sample.total_rss(np.array([rss, error])))
+            inflation = -np.log(np.maximum(1 - df / rows, 1e-12))
+            return df, (log_rss + log_error) / 2 + inflation + held_out.df_price(df), log_rss
+
+        search = self.search_by(blend)
+        if not search.minimum().df > max(_BARELY_RESOLVED * rows, _MANY_DF):
+            return search
+        noise = held_out.noise_variance()
+
+        def gcv(log_lams: Floats) -> Scores:
+            return gcv_scores(sample, rows, order, *errors(np.exp(log_lams))[:2])
+
+        def mallows(log_lams: Floats) -> Scores:
+            df, rss = errors(np.exp(log_lams))[:2]
+            return df, np.log(sample.total_rss(rss + 2 * noise * df)), np.log(sample.total_rss(rss))
+
+        searches = search, self.search_by(gcv), self.search_by(mallows)
+        return min(searches, key=lambda each: each.minimum().lam)
 
     def search_by(self, measure: Measure) -> Search:
         basis = self.basis
@@ -138,15 +180,6 @@ def gcv_scores(sample: Sample, rows: int, order: int, df: Floats, rss: Floats) -
     # The rss only grows with lam, and df never falls below the order.
     score, bound = log_gcv(rows, sample.total_rss(rss), np.array([df, np.full(len(df), order)]))
     return df, score, bound
-
-
-def _auto(held_out: HeldOut, chain: Chain, sample: Sample, rows: int, log_lams: Floats) -> Scores:
-    """The mean of log GCV and log held-out error, which seldom go wrong at the same lam."""
-    errors = held_out.errors(chain, np.exp(log_lams))
-    log_rss, log_error = np.log(sample.total_rss(np.array([errors.rss, errors.held_out])))
-    inflation = -np.log(np.maximum(1 - errors.df / rows, 1e-12))
-    price = held_out.df_price(errors.df)
-    return errors.df, (log_rss + log_error) / 2 + inflation + price, log_rss
 
 
 def _gcv(chain: Chain, sample: Sample, log_lams: Floats) -> Scores:
