@@ -16,7 +16,7 @@ def bsplines(x: Floats, segments: int, degree: int) -> Floats:
     for k in range(1, degree + 1):
         rise = past_knot[:, :-k]
         basis = (rise * basis[:, :-1] + (k + 1 - rise) * basis[:, 1:]) / k
-    return basis
+    return np.asarray(basis)
 
 
 def dense_pspline(

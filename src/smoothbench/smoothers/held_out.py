@@ -57,7 +57,7 @@ class HeldOut:
             pooled = sample.within / spare[seen].sum()
             self._bounds[seen] = _BOUND * np.maximum(sample.scatter[seen] / spare[seen], pooled)
         kurtosis = len(sample.y) * (self._spikes @ self._spikes) / (self._spikes.sum() ** 2 or 1.0)
-        self._excess_kurtosis = max(min(kurtosis, _MOST_KURTOSIS) - _NORMAL_KURTOSIS, 0.0)
+        self._excess_kurtosis = max(min(float(kurtosis), _MOST_KURTOSIS) - _NORMAL_KURTOSIS, 0.0)
         self._sample, self._rows = sample, sample.distinct_observations
         self._known: dict[tuple[int, bytes], tuple[Chain, Errors]] = {}
         self._room = self._solved = np.empty(0)
