@@ -1,0 +1,96 @@
+"""P-spline whose log penalty is itself a penalised spline, with both estimated by a Laplace
+approximation to the marginal likelihood.
+
+Krivobokova, Crainiceanu and Kauermann (2008), Journal of Computational and Graphical Statistics 17,
+1-20. We have not seen the paper, but read the estimating equations of its first author's R package,
+AdaptFit 0.2 (aspGetTheta.R). These are the same scoring steps, for REML, in O(n). Where we depart:
+
+- The curve has the basis and penalty of our other P-splines, and the log penalty is a linear spline
+  with independent changes of slope.
+- The noise variance and both penalties move together at each step, not in nested loops.
+- The likelihood can have a second peak that takes narrow features for noise. So the climb starts
+  from the rougher of two global fits, REML's and the default's.
+- The likelihood takes uneven noise for signal. If its fit follows lone points clearly more than the
+  plain P-spline does, the penalty is estimated again with each point weighted by the local noise
+  level. `guard: false` leaves that out.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from methods.optional._local_penalty import LocalPenalty, hat_functions, noise_variance
+from smoothbench.fit import Fit, Floats
+
+_NUDGE = 0.01  # in log lam, for a central difference
+_PAIR = np.exp([-_NUDGE, _NUDGE])
+_LONGEST_STEP = 3.0  # in log lam
+_MOST_STEPS = 200
+_LEAST_NOISE = 0.1  # of the mean variance: a run of equal y must not outweigh all the rest
+_SETTLED = 1e-3  # noise variances: the sum of squared changes in the fit, at the last step
+
+
+def fit(
+    x: Floats,
+    y: Floats,
+    subknots: int | None = None,
+    segments: int | None = None,
+    degree: int = 3,
+    order: int = 2,
+    guard: bool = True,
+) -> Fit:
+    """By default there is a subknot to every 4 differences, up to 80."""
+    if subknots is not None and subknots < 3:
+        raise ValueError(f"subknots must be 3 or more; got {subknots}")
+    spline = LocalPenalty.pspline(x, y, segments, degree, order)
+    rows = len(spline.basis.penalty_weights)
+    hats = hat_functions(rows, subknots or min(max(rows // 4, 3), 80))
+    lams, variance = most_likely(spline, hats)
+    if guard and spline.chases_noise(spline.fitted_and_leverages(lams)[1]):
+        sample, noise = spline.sample, noise_variance(spline.sample, *spline.pilot)
+        noise = np.maximum(noise / noise.mean(), _LEAST_NOISE)
+        weighted = replace(sample, weights=sample.weights / noise, scatter=sample.scatter / noise)
+        lams, variance = most_likely(LocalPenalty(spline.basis, weighted), hats)
+        # The same smoothness for the unweighted fit.
+        lams *= np.interp(np.linspace(*spline.basis.domain, rows), sample.design.u, noise)
+    return spline.fit("Krivobokova", lams, log_penalty_sd=variance**0.5)
+
+
+def most_likely(spline: LocalPenalty, hats: Floats) -> tuple[Floats, float]:
+    """The local lam = exp(hats @ theta), and the variance of the second differences of theta."""
+    sample, size = spline.sample, hats.shape[1]
+    bends = np.diff(np.eye(size), 2, axis=0)
+    roughness, bend_variance = bends.T @ bends, 1.0
+    theta = np.full(size, np.log(min(spline.global_lam("reml"), spline.pilot_lam)))
+    previous = np.full(len(sample.y), np.inf)
+    for _ in range(_MOST_STEPS):
+        lams = np.exp(np.clip(hats @ theta, *spline.log_lam_range))
+        fitted, leverages = spline.fitted_and_leverages(lams)
+        rss = sample.total_rss(sample.weights @ (sample.y - fitted) ** 2)
+        noise = rss / max(sample.observations - leverages.sum(), 1e-6)
+        if sample.weights @ (fitted - previous) ** 2 < _SETTLED * noise:
+            break
+        previous = fitted
+
+        score, information = scoring_terms(spline, lams, float(noise))
+        prior = roughness / bend_variance
+        covariance = np.linalg.inv((hats.T * information) @ hats + prior + 1e-6 * np.eye(size))
+        step = covariance @ (hats.T @ score - prior @ theta)
+        theta = theta + step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
+        bend_df = size - 2 - np.sum(covariance * prior)
+        bend_variance = float(np.clip(theta @ roughness @ theta / max(bend_df, 1e-9), 1e-6, 1e3))
+    return lams, bend_variance
+
+
+def scoring_terms(spline: LocalPenalty, lams: Floats, noise: float) -> tuple[Floats, Floats]:
+    """The slope of the restricted log-likelihood in each log lam_j, and its information.
+
+    With S the hat matrix of the differences d, they are (S_jj - lam_j d_j^2 / noise) / 2 and
+    (S^2)_jj / 2. S_jj = 1 - lam_j var(d_j), and S^2 = S + dS / dlog(lam).
+    """
+    pair = lams[:, None] * _PAIR
+    differences, variances = spline.solve(pair, spline.basis.penalty)
+    below, above = (1 - pair * variances).T
+    df = (below + above) / 2
+    score = (df - lams * differences[:, 0] * differences[:, 1] / noise) / 2
+    return score, np.maximum(df + (above - below) / (2 * _NUDGE), 0) / 2
