@@ -19,6 +19,10 @@ methods:
   - smoothing_spline
   - trend_filter
   - trend_filter_auto
+  - ruppert_carroll
+  - krivobokova
+  - storlie
+  - free_knots
   # The universal threshold has less error on these signals than the plugin's default.
   - {name: wavelet_haar, plugin: wavelet, options: {wavelet: haar, threshold: universal}}
   - {name: wavelet_symmlet, plugin: wavelet, options: {wavelet: sym8, threshold: universal}}
@@ -30,8 +34,8 @@ options:
   trend_filter: {solver: native}
 
 applications:
-  - {name: motorcycle, file: data/motorcycle.csv, x: times, y: accel}
-  - {name: ecg, dataset: ecg, x: sample, y: amplitude}
+  - {name: motorcycle, file: data/motorcycle.csv, x: times, y: accel, x_label: Time (ms), y_label: Acceleration (g)}
+  - {name: nile, file: data/nile.csv, x: year, y: volume, x_label: Year, y_label: Flow (100 million m³)}
 
 costly_analyses: true
 reference: smoothing_spline
@@ -40,6 +44,11 @@ labels:
   smooth: smooth()
   trend_filter: Cubic trend filter
   trend_filter_auto: Trend filter, any degree
+  ruppert_carroll: Penalty by GCV
+  krivobokova: Penalty by likelihood
+  storlie: Pilot weights
+  free_knots: Free knots
+  heteroscedastic: Uneven
   wavelet_haar: TI Haar
   wavelet_symmlet: TI Symmlet 8
   loess: LOESS

@@ -10,7 +10,15 @@ functions: [mexican_hat, doppler, blocks, bumps, heavisine, sine]
 sample_sizes: [256]
 snr: [3, 7]
 
-methods: [smooth, adaptive_pspline, smoothing_spline, mgcv_adaptive]
+methods:
+  - smooth
+  - adaptive_pspline
+  - smoothing_spline
+  - ruppert_carroll
+  - krivobokova
+  - storlie
+  - free_knots
+  - mgcv_adaptive
 options:
   smoothing_spline: {solver: native}
 
@@ -19,3 +27,7 @@ claim: smooth
 labels:
   smooth: smooth()
   mgcv_adaptive: mgcv adaptive
+  ruppert_carroll: Penalty by GCV
+  krivobokova: Penalty by likelihood
+  storlie: Pilot weights
+  free_knots: Free knots
