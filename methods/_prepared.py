@@ -13,14 +13,14 @@ from smoothbench.smoothers.base import Criterion, Smoother, Tuning, check_reques
 # moves an MSE of 0.01 sigma^2 by 2% at the very most. Even designs agree a thousand times closer.
 AGREEMENT = 1e-3
 
-Solve = Callable[[Floats, float], Floats]
+Solve = Callable[[Floats, Fit], Floats]
 
 
 @dataclass
 class Prepared:
     """Fits at `lam` or `df` if one is given, and otherwise tunes by `criterion`.
 
-    With `outside`, the library only chooses lam: the fit reported is `outside(y, lam)`.
+    With `outside`, the library only makes the choices: the fit reported is `outside(y, our fit)`.
     """
 
     model: Smoother
@@ -35,10 +35,16 @@ class Prepared:
         Tuning(self.criterion, folds=10)
 
     def fit(self, y: Floats) -> Fit:
-        ours = self.model.fit(y, self.lam, self.df, criterion=self.criterion)
-        if self.outside is None or ours.lam is None:
+        return self.model.fit(y, self.lam, self.df, criterion=self.criterion)
+
+    def path(self, y: Floats) -> list[Fit]:
+        return self.model.path(y, criterion=self.criterion)
+
+    def confirm(self, y: Floats, ours: Fit) -> Fit:
+        """The fit to report. A study times this apart from the method."""
+        if self.outside is None:
             return ours
-        theirs = self.outside(y, ours.lam)
+        theirs = self.outside(y, ours)
         gap = np.sqrt(np.mean((theirs - ours.fitted) ** 2))
         if (
             not gap
@@ -48,9 +54,6 @@ class Prepared:
                 f"the outside solver's fit is {gap:.2g} (rms) from ours at lam = {ours.lam:.6g}"
             )
         return replace(ours, fitted=theirs)
-
-    def path(self, y: Floats) -> list[Fit]:
-        return self.model.path(y, criterion=self.criterion)
 
 
 def uses_outside(solver: Any, outside: str) -> bool:

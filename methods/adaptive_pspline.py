@@ -1,5 +1,5 @@
-"""Cubic P-spline whose penalty is weighted by local ranges of the data. By default GCV chooses the
-window and power of the weights, as well as the penalty.
+"""Cubic P-spline whose penalty is weighted by local ranges of the data. The window and power of
+the weights are tuned along with the penalty, unless they are given.
 
 After Yang and Hong (2017), Computational Statistics and Data Analysis 108, 70-83. The weight
 formula and that search are our reconstruction.

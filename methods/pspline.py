@@ -1,4 +1,4 @@
-"""Cubic P-spline with a second-order difference penalty, tuned by GCV.
+"""Cubic P-spline with a second-order difference penalty.
 
 It has about one segment per point, as does the adaptive P-spline, so that neither is held back
 by its basis. Eilers and Marx (1996), Statistical Science 11, 89-121.

@@ -1,4 +1,4 @@
-"""Cubic smoothing spline with a knot at every x, tuned by GCV. The fit reported is csaps's.
+"""Cubic smoothing spline with a knot at every x. The fit reported is csaps's.
 
 Reinsch (1967), Numerische Mathematik 10, 177-183; Craven and Wahba (1979), ibid. 31, 377-403.
 """
@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from methods._prepared import Prepared, uses_outside
-from smoothbench.fit import Floats
+from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers.base import Criterion
 from smoothbench.smoothers.smoothing_spline import SmoothingSpline
 
@@ -24,12 +24,13 @@ def prepare(
     return Prepared(SmoothingSpline(x), lam, df, criterion, outside)
 
 
-def solve_with_csaps(x: Floats, y: Floats, lam: float) -> Floats:
+def solve_with_csaps(x: Floats, y: Floats, ours: Fit) -> Floats:
     from csaps import CubicSmoothingSpline
 
+    assert ours.lam is not None
     distinct = np.unique(x)
     spacing = np.ptp(x) / (len(distinct) - 1)
-    u, lam = (x - distinct[0]) / spacing, lam / spacing**3
+    u, lam = (x - distinct[0]) / spacing, ours.lam / spacing**3
     # csaps rejects ties, and loses about lam / gap^2 in precision. Points that are far closer than
     # the bandwidth, lam^(1/4), go in as their mean, moving the fit by about (gap / bandwidth)^2.
     close = min(1e-7 * lam**0.5 + 1e-4 * lam**0.25, 0.5)

@@ -1,31 +1,49 @@
-"""l1 trend filtering, cubic by default, tuned by GCV. The fit reported is cvxpy's.
+"""l1 trend filtering, cubic by default. The fit reported is cvxpy's.
 
 Kim, Koh, Boyd and Gorinevsky (2009), SIAM Review 51, 339-360; Tibshirani (2014), Annals of
 Statistics 42, 285-323.
 """
 
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 
+from methods._best_degree import BestDegree
 from methods._prepared import Prepared, uses_outside
-from smoothbench.fit import Floats, SolverDisagreement
+from smoothbench.fit import Fit, Floats, SolverDisagreement
 from smoothbench.smoothers.base import Criterion
 from smoothbench.smoothers.design import Design
 from smoothbench.smoothers.trend_filter import TrendFilter
+from smoothbench.study import StudyError
+
+_MOST_FOR_CVXPY = 100_000  # it takes about 12 kB a point
+_MOST_TO_PRECOMPILE = 1500  # with y as a parameter, cvxpy's memory grows as n^2
 
 
 def prepare(
     x: Floats,
-    degree: int = 3,
+    degree: int | Sequence[int] = 3,
     solver: str = "cvxpy",
     lam: float | None = None,
     df: float | None = None,
     criterion: Criterion = "auto",
-) -> Prepared:
-    model = TrendFilter(x, degree)
-    outside = CvxpyTrendFilter(x, degree) if uses_outside(solver, "cvxpy") else None
-    return Prepared(model, lam, df, criterion, outside)
+) -> Prepared | BestDegree:
+    """With a list of degrees, each is tuned and GCV chooses among them."""
+    outside = uses_outside(solver, "cvxpy")
+    if outside and len(x) > _MOST_FOR_CVXPY:
+        raise StudyError(
+            f"cvxpy's trend filter takes too much memory past n = {_MOST_FOR_CVXPY:,}; "
+            "give trend_filter the option `solver: native`"
+        )
+
+    def of_degree(k: int) -> Prepared:
+        model = TrendFilter(x, k)
+        return Prepared(model, lam, df, criterion, CvxpyTrendFilter(x, k).at if outside else None)
+
+    if isinstance(degree, Sequence):
+        return BestDegree({k: of_degree(k) for k in degree})
+    return of_degree(degree)
 
 
 class CvxpyTrendFilter:
@@ -52,6 +70,10 @@ class CvxpyTrendFilter:
         self._problem = cp.Problem(cp.Minimize(loss + self._price * cp.norm1(z[-1])), chain)
         self._failure = cp.SolverError
 
+    def at(self, y: Floats, ours: Fit) -> Floats:
+        assert ours.lam is not None
+        return self(y, ours.lam)
+
     def __call__(self, y: Floats, lam: float) -> Floats:
         sample, order = self._design.sample(y), self._degree + 1
         spread = float(np.std(sample.y)) or 1.0
@@ -62,7 +84,8 @@ class CvxpyTrendFilter:
         tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
         try:
             with warnings.catch_warnings(action="ignore"):  # `Prepared` judges the accuracy
-                self._problem.solve(solver="CLARABEL", warm_start=False, **tolerances)
+                afresh = len(y) > _MOST_TO_PRECOMPILE
+                self._problem.solve("CLARABEL", warm_start=False, ignore_dpp=afresh, **tolerances)
         except self._failure as error:
             raise SolverDisagreement(f"cvxpy found no solution: {error}") from error
         if self._fitted.value is None:

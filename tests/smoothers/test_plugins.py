@@ -1,5 +1,6 @@
 """The paper's four plugins: the outside solvers report the fit, and must agree with ours."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,10 @@ def plugin(name):
     return plugins.load(ROOT, plugins.find(ROOT / "methods")[name])
 
 
+def reported(prepared, y):
+    return prepared.confirm(y, prepared.fit(y))
+
+
 def response(x):
     return np.sin(9 * x**2) + 0.2 * np.random.default_rng(1).normal(size=len(x))
 
@@ -27,12 +32,12 @@ def response(x):
 @pytest.mark.parametrize("x", DESIGNS.values(), ids=DESIGNS)
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("smoothing_spline", {}), *(("trend_filter", {"degree": k}) for k in range(4))],
+    [("smoothing_spline", {}), *(("trend_filter", {"degree": k}) for k in (0, 1, 2, 3, [0, 3]))],
 )
 def test_the_outside_fit_is_reported_and_matches_ours(name, options, x):
     y = 1e-6 * response(x)
-    theirs = plugin(name).prepare(1e3 * x, **options).fit(y)
-    ours = plugin(name).prepare(1e3 * x, solver="native", **options).fit(y)
+    theirs = reported(plugin(name).prepare(1e3 * x, **options), y)
+    ours = reported(plugin(name).prepare(1e3 * x, solver="native", **options), y)
     assert (theirs.df, theirs.lam) == (ours.df, ours.lam)
     assert 0 < np.abs(theirs.fitted - ours.fitted).max() < 1e-11
 
@@ -42,11 +47,20 @@ def test_solvers_that_disagree_are_a_failure(name):
     x = DESIGNS["grid"]
     prepared = plugin(name).prepare(x)
     solve = prepared.outside
-    prepared.outside = lambda y, lam: solve(y, 1.1 * lam)
+    prepared.outside = lambda y, fit: solve(y, replace(fit, lam=1.1 * fit.lam))
     with pytest.raises(SolverDisagreement):
-        prepared.fit(response(x))
+        reported(prepared, response(x))
 
 
 def test_an_unknown_solver_is_named():
     with pytest.raises(ValueError, match="solver must be 'cvxpy' or 'native'"):
         plugin("trend_filter").prepare(DESIGNS["grid"], solver="csaps")
+
+
+def test_a_list_of_degrees_is_searched():
+    x = DESIGNS["grid"]
+    noise = 0.1 * np.random.default_rng(2).normal(size=len(x))
+    prepared = plugin("trend_filter").prepare(x, degree=[0, 1, 2, 3], criterion="gcv")
+    assert prepared.fit(np.floor(4 * x) % 2 + noise).settings["degree"] == 0
+    assert prepared.fit(np.sin(12 * x) + noise).settings["degree"] >= 2
+    assert prepared.fit(noise).settings["degree_candidates"].tolist() == [0, 1, 2, 3]
