@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from smoothbench.fit import NotApplicable as NotApplicable
     from smoothbench.smoothers.adaptive_pspline import AdaptivePSpline as AdaptivePSpline
     from smoothbench.smoothers.ensemble.estimator import smooth as smooth
+    from smoothbench.smoothers.fits import Fits as Fits
     from smoothbench.smoothers.pspline import PSpline as PSpline
     from smoothbench.smoothers.smoothing_spline import SmoothingSpline as SmoothingSpline
     from smoothbench.smoothers.trend_filter import TrendFilter as TrendFilter
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "AdaptivePSpline": "smoothbench.smoothers.adaptive_pspline",
     "Fit": "smoothbench.fit",
+    "Fits": "smoothbench.smoothers.fits",
     "NotApplicable": "smoothbench.fit",
     "PSpline": "smoothbench.smoothers.pspline",
     "SmoothingSpline": "smoothbench.smoothers.smoothing_spline",

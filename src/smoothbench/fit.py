@@ -19,8 +19,6 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 BandKind = Literal["pointwise", "simultaneous", "prediction"]
 
-DF_CAP = 0.75  # of the observations: GCV has a false minimum near interpolation
-
 
 class NotApplicable(Exception):
     """Raised by a method that is not defined for these data. A study does not count a failure."""
@@ -199,13 +197,10 @@ class Fit:
             raise ValueError("weights apply only to kind='prediction'")
         if self.se is None:
             raise ValueError("this fit has no standard errors, so it has no band")
-        if kind == "pointwise" and not hasattr(self.curve, "band"):
-            at_data = x_new is None and derivative == 0
-            centre = self.fitted if at_data else self._curve("predict").value(x_new, derivative)
-            se = self.se if at_data else self._curve("predict").se(x_new, derivative)
-            reach = two_sided_quantile(level, self.residual_df) * se
-            return centre - reach, centre + reach
-        return self._curve(f"give a {kind} band").band(level, x_new, derivative, kind, weights)
+        if self.curve is None and kind == "pointwise" and x_new is None and derivative == 0:
+            reach = two_sided_quantile(level, self.residual_df) * self.se
+            return self.fitted - reach, self.fitted + reach
+        return self._curve("give that band").band(level, x_new, derivative, kind, weights)
 
     def plot(
         self, ax: "Axes | None" = None, level: float = 0.95, kind: BandKind = "pointwise"

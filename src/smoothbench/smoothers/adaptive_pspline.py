@@ -12,9 +12,11 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.adaptive_search import Setting, choose_setting
+from smoothbench.smoothers.adaptive_search import Setting, choose_for_family, choose_setting
 from smoothbench.smoothers.base import Problem, Tuning
 from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.families import GAUSSIAN, FamilyName, family_named
+from smoothbench.smoothers.likelihood import LikelihoodProblem
 from smoothbench.smoothers.pspline import PSpline
 from smoothbench.smoothers.spline import SplineProblem
 
@@ -53,7 +55,9 @@ def default_powers(window: int) -> list[float]:
 
 
 class AdaptivePSpline(PSpline):
-    """Minimises  sum_i w_i (y_i - sum_j B_j(x_i) b_j)^2 + lam * sum_j v_j (D^order b)_j^2.
+    """A P-spline whose penalty follows the local range of the data. It minimises::
+
+        sum_i w_i (y_i - sum_j B_j(x_i) b_j)^2 + lam * sum_j v_j (D^order b)_j^2
 
     v = range_weights(local_ranges(y, window), power): the penalty relaxes where y moves most.
     A window or power that is not given is chosen along with lam, and `fit(lam=)`, `fit(df=)` and
@@ -62,7 +66,7 @@ class AdaptivePSpline(PSpline):
 
     Parameters
     ----------
-    x, segments, degree, order, domain, weights
+    x, segments, degree, order, domain, weights, family
         As for `PSpline`.
     window : int, optional
         The number of distinct x in each local range.
@@ -81,23 +85,35 @@ class AdaptivePSpline(PSpline):
         power: float | None = None,
         *,
         weights: ArrayLike | None = None,
+        family: FamilyName = "gaussian",
     ) -> None:
         if window is not None:
             window = inputs.whole_number("window", window, 2, inputs.MAX_POINTS)
         self.window = window
         self.power = None if power is None else inputs.non_negative("power", power)
-        super().__init__(x, segments, degree, order, domain, weights=weights)
+        super().__init__(x, segments, degree, order, domain, weights=weights, family=family)
+
+    @property
+    def _is_linear(self) -> bool:
+        return False
 
     def _pose(self, sample: Sample, tuning: Tuning) -> Problem:
         basis = self._basis_for(sample)
-        positions = basis.difference_positions
+        positions, family = basis.difference_positions, family_named(self.family)
+        family.check(sample.observed)
+        y = sample.y
+        if (
+            family is not GAUSSIAN
+        ):  # a range should show the signal, not that large counts vary more
+            design = sample.design
+            y = family.stabilised(family.clip(design.means(design.from_rows(sample.observed))))
 
         @lru_cache(1)
         def observed(part: Sample) -> tuple[Floats, Ints]:
             seen = part.weights > 0
             u = part.design.u[seen]
             # Just left of the midpoints, so that rounding does not decide which point is nearest.
-            return part.y[seen], np.searchsorted(u[:-1] + 0.499 * np.diff(u), positions)
+            return y[seen], np.searchsorted(u[:-1] + 0.499 * np.diff(u), positions)
 
         @lru_cache(1)  # successive candidates often share a window
         def ranges(part: Sample, window: int) -> Floats:
@@ -106,13 +122,20 @@ class AdaptivePSpline(PSpline):
         def weigh(window: int, power: float, part: Sample) -> Floats:
             return range_weights(ranges(part, window), power) if power else basis.penalty_weights
 
-        def pose(setting: Setting) -> SplineProblem:
+        def pose(part: Sample, setting: Setting) -> SplineProblem:
+            return SplineProblem("AdaptivePSpline", basis, part, tuning, partial(weigh, *setting))
+
+        def pose_likelihood(setting: Setting) -> LikelihoodProblem:
             weights = partial(weigh, *setting)
-            return SplineProblem("AdaptivePSpline", basis, sample, tuning, weights)
+            return LikelihoodProblem("AdaptivePSpline", basis, sample, tuning, family, weights)
 
         windows = [self.window] if self.window else default_windows(len(sample.y))
         powers = {w: default_powers(w) if self.power is None else [self.power] for w in windows}
-        (window, power), best = choose_setting(pose, powers, may_be_plain=not self.power)
+        best: SplineProblem | LikelihoodProblem
+        if family is GAUSSIAN:
+            (window, power), best = choose_setting(partial(pose, sample), powers, not self.power)
+        else:
+            (window, power), best = choose_for_family(pose_likelihood, pose, powers, not self.power)
         count = basis.differences
         best.settings = {
             "window": window,

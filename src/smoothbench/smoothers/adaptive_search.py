@@ -6,7 +6,9 @@ from functools import cache, partial
 import numpy as np
 
 from smoothbench.fit import Floats
+from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.held_out import Errors, HeldOut, advantage
+from smoothbench.smoothers.likelihood import LikelihoodProblem
 from smoothbench.smoothers.search import Scores, Search
 from smoothbench.smoothers.spline import SplineProblem, gcv_scores
 
@@ -80,6 +82,29 @@ def _guarded(
             return plain
     pose(best).search = search
     return best
+
+
+def choose_for_family(
+    pose: Callable[[Setting], LikelihoodProblem],
+    pose_linear: Callable[[Sample, Setting], SplineProblem],
+    powers: Powers,
+    may_be_plain: bool,
+) -> tuple[Setting, LikelihoodProblem]:
+    """For counts and proportions, where each trial would take a hundred least-squares fits.
+
+    The setting is chosen on the linearised plain fit. It stands if its own tuned fit has clearly
+    less held-out deviance.
+    """
+    plain = (min(powers), 0.0)
+    baseline = pose(plain)
+    setting, _ = choose_setting(partial(pose_linear, baseline.linearised()), powers, may_be_plain)
+    if setting == plain:
+        return plain, baseline
+    rival = pose(setting)
+    errors = [each.held_out_errors(each.chosen) for each in (rival, baseline)]
+    if may_be_plain and not advantage(*errors) > _CLEAR:
+        return plain, baseline
+    return setting, rival
 
 
 def _climb(search: Callable[[Setting], Search], powers: Powers, tried: list[Setting]) -> Setting:

@@ -50,23 +50,32 @@ def t_quantiles(level: float, df: Floats) -> Floats:
 
 
 def count_limits(
-    family: Family, level: float, mean: Floats, variance: Floats, weights: Floats
+    family: Family, level: float, mean: Floats, variance: Floats, weights: Floats | None
 ) -> tuple[Floats, Floats]:
     """Quantiles of a new y with this mean and variance, of which weights * y is a count.
 
     The count is negative binomial or beta-binomial. Being discrete, it is covered at least as
-    often as `level` says.
+    often as `level` says. Without weights, y is no count, and is taken to be gamma or beta.
     """
     from scipy import stats  # slow to import
 
     tails = np.reshape([0.5 - level / 2, 0.5 + level / 2], (2,) + (1,) * mean.ndim)
     mean = np.clip(mean, 1e-12, family.high - 1e-12)
-    inflation = np.maximum(variance * weights / family.variance(mean), 1 + 1e-6)
+    ratio = np.maximum(variance / family.variance(mean), 1e-12 * mean)
+    limits: Any
+    if weights is None:
+        if family.name == "poisson":
+            limits = stats.gamma.ppf(tails, mean / ratio, scale=ratio)
+        else:
+            size = np.maximum(1 / ratio - 1, 1e-3)
+            limits = stats.beta.ppf(tails, mean * size, (1 - mean) * size)
+        return limits[0], limits[1]
+    inflation = np.maximum(ratio * weights, 1 + 1e-6)
     if family.name == "poisson":
-        counts: Any = stats.nbinom.ppf(tails, mean * weights / (inflation - 1), 1 / inflation)
-        return counts[0] / weights, counts[1] / weights
+        limits = stats.nbinom.ppf(tails, mean * weights / (inflation - 1), 1 / inflation)
+        return limits[0] / weights, limits[1] / weights
     trials = np.maximum(np.round(weights), 1)
     correlation = np.clip((inflation - 1) / np.maximum(trials - 1, 1), 1e-7, 1 - 1e-7)
     size = 1 / correlation - 1
-    counts = stats.betabinom.ppf(tails, trials, mean * size, (1 - mean) * size)
-    return counts[0] / trials, counts[1] / trials
+    limits = stats.betabinom.ppf(tails, trials, mean * size, (1 - mean) * size)
+    return limits[0] / trials, limits[1] / trials

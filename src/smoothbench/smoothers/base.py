@@ -1,8 +1,9 @@
 """The interface that all smoothers share: bind x once, then `fit` or `path` for any y."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from threading import get_ident
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -10,10 +11,12 @@ from numpy.typing import ArrayLike
 
 from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.design import Axis, Design, Sample
+from smoothbench.smoothers.design import Design, Sample
+from smoothbench.smoothers.fits import Fits
 
 Criterion = Literal["auto", "gcv", "reml", "cv"]
 
+_CRITERIA = get_args(Criterion)
 PATH_LENGTH = 50
 MAX_LAM = 1e100  # in the kernels' units; every fit has long been a polynomial by then
 
@@ -24,7 +27,7 @@ class Tuning:
     folds: int
 
     def __post_init__(self) -> None:
-        if self.criterion not in get_args(Criterion):
+        if self.criterion not in _CRITERIA:
             raise ValueError(
                 f"criterion must be 'auto', 'gcv', 'reml' or 'cv'; got {self.criterion!r}"
             )
@@ -62,9 +65,11 @@ class Problem(ABC):
 
 
 class Smoother(ABC):
+    """A smoother bound to its x, which fits any number of y."""
+
     def __init__(self, x: ArrayLike, weights: ArrayLike | None, fewest: int) -> None:
         self._design = Design.of(x, weights, fewest)
-        self._latest: tuple[Floats, Tuning, Problem] | None = None
+        self._latest: tuple[tuple[int, Tuning], Floats, Problem] | None = None
 
     @abstractmethod
     def _pose(self, sample: Sample, tuning: Tuning) -> Problem: ...
@@ -80,7 +85,22 @@ class Smoother(ABC):
     ) -> Fit:
         """Smooth y at `lam`, or at `df` degrees of freedom, or else as `criterion` chooses.
 
-        Rows where y is NaN carry no weight, and get a fitted value.
+        Parameters
+        ----------
+        y : array_like of shape (n,)
+            Rows where it is NaN carry no weight, and get a fitted value.
+        lam : float, optional
+            The penalty. 0 is the limit of no penalty, and inf gives the polynomial.
+        df : float, optional
+            The degrees of freedom, in place of `lam`.
+        criterion : {"auto", "gcv", "reml", "cv"}, default "auto"
+            What chooses `lam`, and any other setting that was left open.
+        folds : int, default 10
+            For "cv".
+
+        Returns
+        -------
+        Fit
         """
         check_request(lam, df)
         if lam is not None:
@@ -96,9 +116,21 @@ class Smoother(ABC):
         criterion: Criterion = "auto",
         folds: int = 10,
     ) -> list[Fit]:
-        """One fit for each of `lams`; by default about 50 across the range that tuning searches.
+        """One fit for each of several penalties.
 
-        `criterion` matters only to a smoother that has other settings than lam to choose.
+        Parameters
+        ----------
+        y : array_like of shape (n,)
+            As for `fit`.
+        lams : array_like, optional
+            By default about 50, from smooth to rough, across the range that tuning searches.
+        criterion, folds
+            As for `fit`. They set that range, and any other setting than lam.
+
+        Returns
+        -------
+        list of Fit
+            In the order of `lams`.
         """
         problem = self._problem(y, Tuning(criterion, folds))
         if lams is None:
@@ -110,79 +142,65 @@ class Smoother(ABC):
             fit.lam = lam
         return fits
 
+    def fit_many(
+        self,
+        Y: ArrayLike,
+        lam: float | None = None,
+        df: float | None = None,
+        *,
+        criterion: Criterion = "auto",
+        folds: int = 10,
+    ) -> Fits:
+        """`fit` for each row of Y. The plain splines share their factorisations among the rows.
+
+        Parameters
+        ----------
+        Y : array_like of shape (curves, n)
+            A row for each curve, with NaN where a value is missing.
+        lam, df, criterion, folds
+            As for `fit`. Without `lam` or `df`, each curve is tuned by itself.
+
+        Returns
+        -------
+        Fits
+        """
+        check_request(lam, df)
+        curves, tuning = inputs.table("Y", Y, len(self._design.x)), Tuning(criterion, folds)
+        fits = Fits(curves, partial(self._complete, tuning, lam is None and df is None))
+        self._fit_together(curves, lam, df, tuning, fits)
+        for i in np.flatnonzero(np.isnan(fits.df)).tolist():
+            try:
+                fits._keep(i, self.fit(curves[i], lam, df, criterion=criterion, folds=folds))
+            except (ArithmeticError, ValueError) as error:
+                raise type(error)(f"curve {i}: {error}") from None
+        return fits
+
+    def _fit_together(  # noqa: B027
+        self, curves: Floats, lam: float | None, df: float | None, tuning: Tuning, fits: Fits
+    ) -> None:
+        """Fill in those rows of `fits` that can be found more quickly than one by one."""
+
+    def _complete(self, tuning: Tuning, tuned: bool, y: Floats, lam: float) -> Fit:
+        """The Fit of a row that `_fit_together` filled in."""
+        raise NotImplementedError
+
     def _problem(self, y: ArrayLike, tuning: Tuning) -> Problem:
-        """Keeps the latest problem, so that `fit` and `path` on the same y share their search."""
-        values = inputs.column("y", y, len(self._design.x))
+        """Keeps the latest problem, so that `fit` and `path` on the same y share their search.
+
+        A problem has workspaces, so it serves only the thread that posed it.
+        """
+        values, key = inputs.column("y", y, len(self._design.x)), (get_ident(), tuning)
         latest = self._latest
-        if not (
-            latest and latest[1] == tuning and np.array_equal(latest[0], values, equal_nan=True)
-        ):
-            self._latest = None
-            latest = values.copy(), tuning, self._pose(self._design.sample(values), tuning)
-            self._latest = latest
+        if not (latest and latest[0] == key and _same(latest[1], values)):
+            self._latest = latest = None
+            values = values.copy()
+            self._latest = latest = key, values, self._pose(self._design.sample(values), tuning)
         return latest[2]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_latest": None}
 
 
-def along_tangents(
-    inside: Callable[[Floats, int], Floats], knots: Floats, u: Floats, derivative: int
-) -> Floats:
-    """A curve known from the first knot to the last, continued by its tangents there."""
-    nearest = np.clip(u, knots[0], knots[-1])
-    out = inside(nearest, derivative)
-    if derivative == 0:
-        return out + (u - nearest) * inside(nearest, 1)
-    return np.where(nearest == u, out, 0.0) if derivative > 1 else out
-
-
-Evaluate = Callable[[Floats, int], tuple[Floats, Floats | None]]
-
-
-@dataclass(frozen=True)
-class ScaledCurve:
-    """A curve in the user's units. `evaluate(u, derivative)` gives (value, se) in the kernels'."""
-
-    evaluate: Evaluate
-    axis: Axis
-    centre: float
-    scale: float
-
-    def value(self, x: ArrayLike, derivative: int) -> Floats:
-        return self._part(0, x, derivative) + (self.centre if derivative == 0 else 0.0)
-
-    def se(self, x: ArrayLike, derivative: int) -> Floats:
-        return self._part(1, x, derivative)
-
-    def _part(self, which: int, x: ArrayLike, derivative: int) -> Floats:
-        inputs.whole_number("derivative", derivative, 0, 5)
-        u = self.axis.positions(x)
-        known = ~np.isnan(u)
-        part = self.evaluate(u[known], derivative)[which]
-        if part is None:
-            raise ValueError("this smoother has no standard errors for that")
-        out = np.full(np.shape(u), np.nan)
-        out[known] = part * (self.scale / self.axis.spacing**derivative)
-        return out
-
-
-def restore_units(
-    sample: Sample,
-    fitted: Floats,
-    se: Floats | None,
-    evaluate: Evaluate,
-    sigma: float,
-    **fields: Any,
-) -> Fit:
-    """The Fit that a user sees, from values at the distinct x in the kernels' units."""
-    design = sample.design
-    idle = evaluate(design.idle_u, 0) if len(design.idle_rows) else (np.empty(0), np.empty(0))
-    return Fit(
-        fitted=sample.centre + sample.scale * design.to_rows(fitted, idle[0]),
-        se=None if se is None or idle[1] is None else sample.scale * design.to_rows(se, idle[1]),
-        sigma=sigma * sample.scale * design.weight_unit**0.5,
-        residual_df=sample.observations - fields["df"],
-        curve=ScaledCurve(evaluate, design.axis, sample.centre, sample.scale),
-        **fields,
-    )
+def _same(first: Floats, second: Floats) -> bool:
+    """Bit for bit, so that NaN equals NaN."""
+    return not np.count_nonzero(first.view(np.int64) != second.view(np.int64))

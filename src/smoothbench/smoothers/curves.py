@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -12,6 +11,7 @@ from smoothbench.fit import BandKind, Fit, Floats, Observations, two_sided_quant
 from smoothbench.smoothers import bands, inputs
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.families import GAUSSIAN, Family
+from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.noise_level import NoiseLevel, noise_level
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 
@@ -49,8 +49,9 @@ class ScaledCurve:
 
     def value(self, x: ArrayLike | None, derivative: int) -> Floats:
         if derivative == 0:
-            values = self._shape_value(x)
-            return self.family.clip(self.sample.centre + self.sample.scale * values)
+            values = self._shape_value(x) * self.sample.scale
+            values += self.sample.centre
+            return self.family.clip(values)
         unit = self._unit(derivative)
         return self.shape.polynomial(self._positions(x), derivative) * unit
 
@@ -112,7 +113,11 @@ class ScaledCurve:
             raise ValueError("weights must be one positive number, or one for each x of the band")
         noise = self.noise_sd(x) / np.sqrt(given)
         if self.family.name != "gaussian":
-            return bands.count_limits(self.family, level, centre, se**2 + noise**2, given)
+            counted = self.family.are_counts(self.y, self.sample.design.row_weights)
+            variance = se**2 + noise**2
+            return bands.count_limits(
+                self.family, level, centre, variance, given if counted else None
+            )
         if self.noise is None and self.sigma > 0:  # the se took the noise to be even
             se = se * self._between(x, self._noise.sd) / self.sigma
         quantile = bands.t_quantiles(level, self._noise.df)
@@ -149,12 +154,15 @@ class ScaledCurve:
 
     def _se_at(self, u: Floats, derivative: int) -> Floats:
         known = ~np.isnan(u)
-        se = self.shape.se(u[known], derivative)
+        se = self._finite_se(u[known], derivative)
         if se is None:
             raise ValueError("this smoother has no standard errors for that")
         out = np.full(np.shape(u), np.nan)
         out[known] = se
         return out
+
+    def _finite_se(self, u: Floats, derivative: int) -> Floats | None:
+        return self.shape.se(u, derivative)
 
     def _between(self, x: ArrayLike | None, values: Floats) -> Floats:
         """Join values at the distinct x by lines, and keep them level outside."""
@@ -184,8 +192,8 @@ class ScaledCurve:
         steps = np.linspace(0, pieces, pieces * max(2, _TUBE_CELLS // pieces) + 1)
         u = np.interp(steps, np.arange(pieces + 1), breaks)
         if derivative < self.shape.polynomial.degree:
-            se = self.shape.se(u, derivative)
-            slope_se = self.shape.se((u[:-1] + u[1:]) / 2, derivative + 1)
+            se = self._finite_se(u, derivative)
+            slope_se = self._finite_se((u[:-1] + u[1:]) / 2, derivative + 1)
             if se is not None and slope_se is not None:
                 return bands.tube_length(u, se, slope_se)
         return pieces * np.pi / 2  # as if the error of each piece were independent of the last

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers import inputs
+from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.ties import real_gaps
 
+RESIDUAL_TOLERANCE = 1e-7  # of the mean residual, beside half the range of y
 _EPS = float(np.finfo(float).eps)
 
 
@@ -28,8 +29,11 @@ class Axis:
 
     def x(self, positions: Floats) -> Floats:
         """The inverse of `positions`; days since the first date if x holds dates."""
-        origin = 0.0 if self.origin.dtype.kind in "Mm" else float(self.origin.item())
-        return origin + self.start + positions * self.spacing
+        return self.offset + self.start + positions * self.spacing
+
+    @property
+    def offset(self) -> float:
+        return 0.0 if self.origin.dtype.kind in "Mm" else float(self.origin)
 
 
 class Design:
@@ -41,10 +45,10 @@ class Design:
 
     def __init__(self, x: Floats, origin: np.generic, row_weights: Floats, fewest: int) -> None:
         self.x, self.row_weights, self.fewest = x, row_weights, fewest
-        rows = np.flatnonzero(row_weights)
+        rows = row_weights.nonzero()[0]
         sorted_x = x[rows]
         gaps = sorted_x[1:] - sorted_x[:-1]
-        in_order = not (gaps < 0).any()
+        in_order = not len(gaps) or bool(gaps[gaps.argmin()] >= 0)
         if not in_order:
             rows = rows[np.argsort(sorted_x)]
             sorted_x = x[rows]
@@ -64,14 +68,19 @@ class Design:
             self.group = np.concatenate([[0], np.cumsum(apart)])
             self.weights = np.bincount(self.group, self.weights).astype(float)
             sorted_x = self.means(sorted_x)
-        self.weight_unit = float(np.exp(np.log(self.weights).sum() / count))
-        self.weights /= self.weight_unit
-        self.axis = Axis(origin, sorted_x[0], (sorted_x[-1] - sorted_x[0]) / (count - 1))
-        self.u: Floats = (sorted_x - self.axis.start) / self.axis.spacing
+        self.weight_unit, self.total_weight = 1.0, float(count)
+        if np.count_nonzero(self.weights != 1):
+            self.weight_unit = math.exp(np.log(self.weights).sum() / count)
+            self.weights /= self.weight_unit
+            self.total_weight = float(self.weights.sum())
+        first, last = float(sorted_x[0]), float(sorted_x[-1])
+        self.axis = Axis(origin, first, (last - first) / (count - 1))
+        self.u: Floats = (sorted_x - first) / self.axis.spacing
         # An even grid stays even, however few digits a large offset has left for it.
-        even, extent = np.arange(count, dtype=float), np.abs(self.axis.x(self.u[[0, -1]])).max()
+        even = np.arange(count, dtype=float)
+        extent = abs(self.axis.offset + (first + last) / 2) + (last - first) / 2
         blur = 2 * _EPS * extent / self.axis.spacing if origin.dtype.kind not in "iu" else 0.0
-        if np.abs(self.u - even).max() <= min(blur, 0.01):
+        if not np.count_nonzero(np.abs(self.u - even) > min(blur, 0.01)):
             self.u = even
 
     @classmethod
@@ -79,7 +88,8 @@ class Design:
         array = inputs.flat("x", inputs.coordinates("x", x))
         if not 0 < len(array) <= inputs.MAX_POINTS:
             raise ValueError(f"x must have 1 to {inputs.MAX_POINTS:,} values; got {len(array):,}")
-        if np.isnan(array).any():
+        origin = array[array.argmin()]  # a NaN, if there is one
+        if origin != origin:
             raise ValueError(f"x is missing (NaN) at position {np.isnan(array).argmax()}")
         row_weights = np.ones(len(array))
         if weights is not None:
@@ -88,19 +98,23 @@ class Design:
                 bad = np.argmin(row_weights >= 0)
                 raise ValueError(f"weights must be 0 or more; got {row_weights[bad]} at row {bad}")
         # Measuring from 0 where the data straddle it keeps the digits of the points near it.
-        origin = array.min()
-        if array.dtype.kind == "f" and origin < 0 < array.max():
+        if array.dtype.kind == "f" and origin < 0 < array[array.argmax()]:
             origin = np.float64(0)
-        return cls(inputs.offsets("x", array, origin), origin, row_weights, fewest)
+        x = array - origin if array.dtype.kind == "f" else inputs.offsets("x", array, origin)
+        return cls(x, origin, row_weights, fewest)
 
     def means(self, values: Floats) -> Floats:
-        """Weighted means of `values` (one for each of `rows`) at each distinct x."""
+        """Weighted means of `values` (one column for each of `rows`) at each distinct x."""
         if self.group is None:
             return values
-        first = values[np.flatnonzero(np.diff(self.group, prepend=-1))]
-        weights = self.row_weights[self.rows]
-        excess = np.bincount(self.group, weights * (values - first[self.group]))
-        return np.asarray(first + excess / np.bincount(self.group, weights))
+        starts = np.flatnonzero(np.diff(self.group, prepend=-1))
+        first, weights = values[..., starts], self.row_weights[self.rows]
+        excess = np.add.reduceat(weights * (values - first[..., self.group]), starts, axis=-1)
+        return np.asarray(first + excess / np.add.reduceat(weights, starts))
+
+    def from_rows(self, values: Floats) -> Floats:
+        """The columns for `rows`, from those in the order of the input."""
+        return values if self._untouched else values[..., self.rows]
 
     @property
     def counts(self) -> Ints:
@@ -110,7 +124,7 @@ class Design:
     @cached_property
     def idle_rows(self) -> Ints:
         """Input rows that carry no weight. They get a prediction."""
-        return np.flatnonzero(self.row_weights == 0)
+        return self.rows[:0] if self._untouched else (self.row_weights == 0).nonzero()[0]
 
     @property
     def idle_u(self) -> Floats:
@@ -120,16 +134,16 @@ class Design:
         """Values at the distinct x and at `idle_u`, put in the order of the input."""
         if self._untouched:
             return distinct
-        out = np.empty(len(self.x))
-        out[self.rows] = distinct if self.group is None else distinct[self.group]
-        out[self.idle_rows] = idle
+        out = np.empty((*distinct.shape[:-1], len(self.x)))
+        out[..., self.rows] = distinct if self.group is None else distinct[..., self.group]
+        out[..., self.idle_rows] = idle
         return out
 
     def sample(self, y: Floats) -> "Sample":
-        """Standardise and merge y. Rows where it is NaN leave the design."""
-        values = y[self.rows]
-        low, high = float(values.min()), float(values.max())
-        if np.isnan(low):
+        """Standardise and merge y. Rows where it is NaN leave the design. y is not copied."""
+        values = self.from_rows(y)
+        low, high = float(values[values.argmin()]), float(values[values.argmax()])
+        if math.isnan(low):
             observed = np.where(np.isnan(y), 0.0, self.row_weights)
             return Design(self.x, self.axis.origin, observed, self.fewest).sample(y)
         centre, scale = low / 2 + high / 2, high / 2 - low / 2 or 1.0
@@ -139,16 +153,16 @@ class Design:
             squares = self.row_weights[self.rows] * (values - means[self.group]) ** 2
             scatter += np.bincount(self.group, squares) / self.weight_unit
         rounding = _EPS * (64 + 2 * abs(centre) / scale if high > low else 1)
-        floor = float(self.weights.sum()) * rounding**2
-        return Sample(self, means, self.weights, centre, scale, scatter, floor)
+        floor = self.total_weight * rounding**2
+        return Sample(self, means, self.weights, centre, scale, scatter, floor, y)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Sample:
     """One y: its means at the distinct x, as (y - centre) / scale.
 
     `scatter` is the sum of squares among the ties at each x. Squares that add up to less than
-    `floor` are rounding error.
+    `floor` are rounding error. `observed` is y as it was given.
     """
 
     design: Design
@@ -158,14 +172,15 @@ class Sample:
     scale: float
     scatter: Floats
     floor: float
+    observed: Floats
 
-    @cached_property
+    @property
     def total_weight(self) -> float:
-        return float(self.weights.sum())
+        return self.design.total_weight
 
     @cached_property
     def within(self) -> float:
-        return float(self.scatter.sum())
+        return 0.0 if self.design.group is None else float(self.scatter.sum())
 
     @property
     def observations(self) -> int:
@@ -180,20 +195,25 @@ class Sample:
 
     def total_rss(self, rss: Floats) -> Floats:
         """From the residuals of the means to those of all rows."""
-        return np.maximum(rss + self.within, self.floor)
+        return np.maximum(rss + self.within if self.within else rss, self.floor)
 
-    def check(self, fitted: Floats) -> None:
-        """No penalty acts on a constant, so the residuals of a sound fit add up to 0."""
-        if not abs(self.weights @ (self.y - fitted)) <= 1e-7 * self.total_weight:
+    def checked_rss(self, fitted: Floats) -> float:
+        """Over all rows. No penalty acts on a constant, so sound residuals add up to 0."""
+        residuals = self.y - fitted
+        if not abs(self.weights.dot(residuals)) <= RESIDUAL_TOLERANCE * self.total_weight:
             raise ArithmeticError(
                 "the fit cannot be computed accurately: the gaps in x, or the weights, "
                 "differ by too many powers of ten. Remove outlying x, or transform x"
             )
+        residuals *= residuals
+        return float(self.weights.dot(residuals)) + self.within
 
     def sigma(self, fitted: Floats, df: float) -> float:
         """The noise sd at weight 1, in the kernels' units. NaN if no residual df are left."""
+        return self.sigma_from(float(self.weights @ (self.y - fitted) ** 2) + self.within, df)
+
+    def sigma_from(self, rss: float, df: float) -> float:
         left = self.observations - df
-        rss = self.weights @ (self.y - fitted) ** 2 + self.within
         return math.sqrt(rss / left) if left > 1e-6 else np.nan
 
     def folds(self, count: int) -> list[tuple["Sample", Ints]]:

@@ -10,6 +10,7 @@ widely spaced replicates, where no fit could predict the point. The second is Ma
 s^2, a generous bound on the point's noise variance, and takes over there.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -19,8 +20,10 @@ import numpy as np
 from smoothbench.fit import Floats
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.kernels.chain import Chain, in_blocks
-from smoothbench.smoothers.kernels.compiling import kernel
-from smoothbench.smoothers.kernels.lanes import load, maximum, store, zeros
+from smoothbench.smoothers.kernels.compiling import inline, kernel
+from smoothbench.smoothers.kernels.lanes import Lanes, load, maximum, spread, store, zeros
+from smoothbench.smoothers.kernels.sweeps import LANES
+from smoothbench.smoothers.search import Scores
 
 _WIDTH, _NARROW = 8, 2  # values of lam in one pass; fewer, to save memory, past this many steps:
 _MAX_WIDE_STEPS = 2_000_000
@@ -50,56 +53,76 @@ class HeldOut:
     """
 
     def __init__(self, sample: Sample) -> None:
-        self._spikes, self._bounds = np.empty((2, len(sample.y)))
-        _noise_bounds(sample.y, sample.weights, self._spikes, self._bounds)
+        n = len(sample.y)
+        self._spikes, self.bounds, self._bends = np.empty(n), np.empty(n), np.empty(n - 2)
+        outputs = self._spikes, self.bounds, self._bends
+        kurtosis, self._mean_spike = _noise_bounds(sample.y, sample.weights, *outputs)
+        self._excess_kurtosis = max(min(kurtosis, _MOST_KURTOSIS) - _NORMAL_KURTOSIS, 0.0)
+        self._sample, self._rows = sample, sample.distinct_observations
         if sample.within > 0:  # replicates that differ show their noise directly
             seen, spare = sample.scatter > 0, sample.design.counts - 1
             pooled = sample.within / spare[seen].sum()
-            self._bounds[seen] = _BOUND * np.maximum(sample.scatter[seen] / spare[seen], pooled)
-        kurtosis = len(sample.y) * (self._spikes @ self._spikes) / (self._spikes.sum() ** 2 or 1.0)
-        self._excess_kurtosis = max(min(float(kurtosis), _MOST_KURTOSIS) - _NORMAL_KURTOSIS, 0.0)
-        self._sample, self._rows = sample, sample.distinct_observations
-        self._known: dict[tuple[int, bytes], tuple[Chain, Errors]] = {}
-        self._room = self._solved = np.empty(0)
+            self.bounds[seen] = _BOUND * np.maximum(sample.scatter[seen] / spare[seen], pooled)
+        self._known: dict[tuple[Chain, bytes], Floats] = {}
+        self._workspace: tuple[Floats, Floats, Floats] | None = None
 
     def errors(self, chain: Chain, lams: Floats) -> Errors:
-        """Remembered, as searches by different scores scan the same lam."""
-        key = id(chain), lams.tobytes()
-        if key not in self._known:
-            self._known[key] = chain, self._solve(chain, lams)  # holding the chain keeps its id
-        return self._known[key][1]
+        sums = self.sums(chain, lams)
+        return Errors(sums[0], sums[1], sums[2], sums[3])
 
-    def _solve(self, chain: Chain, lams: Floats) -> Errors:
+    def sums(self, chain: Chain, lams: Floats) -> Floats:
+        """`errors`, as the rows of an array. Remembered, as several searches scan the same lam."""
+        key = chain, lams.tobytes()
+        if key not in self._known:
+            self._known[key] = self._solve(chain, lams)
+        return self._known[key]
+
+    def _solve(self, chain: Chain, lams: Floats) -> Floats:
         width = _WIDTH if len(chain.gaps) <= _MAX_WIDE_STEPS else _NARROW
-        if not len(self._room):
-            self._room, self._solved = chain.room(width), np.empty((2, len(chain.y), width))
-        blocks = in_blocks(lams, width)
+        if self._workspace is None:
+            self._workspace = chain.workspace(width)
+        room, fitted, variances = self._workspace
+        blocks, points = in_blocks(lams, width), (chain.y, chain.weights, self._spikes, self.bounds)
         sums = np.empty((len(blocks), 4, width))
-        for block, out in zip(blocks, sums, strict=True):
-            chain.solve_lanes(block, chain.data, self._room, *self._solved)
-            points = chain.y, chain.weights, self._spikes, self._bounds
-            _sum_kernel(width)(*points, *self._solved, out)
-        return Errors(*sums.transpose(1, 0, 2).reshape(4, -1)[:, : len(lams)])
+        for place in range(len(blocks)):
+            chain.solve_lanes(blocks[place], chain.data, room, fitted, variances)
+            _sum_kernel(width)(*points, fitted, variances, sums[place])
+        return sums[0] if len(lams) == width else np.hstack(list(sums))[:, : len(lams)].copy()
+
+    def auto_scores(self, sums: Floats) -> Scores:
+        """The mean of log GCV and log held-out error, which seldom go wrong at the same lam."""
+        sample, scores = self._sample, np.empty((3, sums.shape[1]))
+        _auto_scores(sums, sample.within, sample.floor, self._rows, self._excess_kurtosis, scores)
+        return scores[0], scores[1], scores[2]
 
     def df_price(self, df: Floats) -> Floats:
         """An addition to a log error, so that the smoother of two near equals wins.
 
         It is higher where a few points hold most of the noise, which makes any score shakier.
         """
-        shaky = _KURTOSIS_PRICE * self._excess_kurtosis * np.log(np.hypot(1, df / _FEW_DF))
-        return np.asarray((_LOG_DF_PRICE * np.log(df) + shaky) / (self._rows + 10))
+        return _df_price(df, self._rows, self._excess_kurtosis)
 
     def noise_variance(self) -> float:
         """An estimate that jumps do not inflate: from the median bend, or else from the spikes."""
-        y, variances = self._sample.y, 1 / self._sample.weights
-        bends = np.diff(y, 2) ** 2 / np.convolve(variances, [1, 4, 1], "valid")
-        middle = np.partition(bends, len(bends) // 2)[len(bends) // 2]
-        return float(max(middle / _NORMAL_MEDIAN, self._spikes[1:-1].mean() / _NORMAL_SPIKE))
+        middle = len(self._bends) // 2
+        self._bends.partition(middle)
+        return max(float(self._bends[middle]) / _NORMAL_MEDIAN, self._mean_spike / _NORMAL_SPIKE)
 
     def by_point(self, chain: Chain, lam: float) -> Floats:
         """The terms of the held-out error at one lam."""
         self._solve(chain, np.array([lam]))
-        return self._solved[0, :, 0].copy()
+        assert self._workspace is not None
+        return self._workspace[1][:, 0].copy()
+
+
+def block_errors(
+    y: Floats, weights: Floats, bounds: Floats, fitted: Floats, leverage: Floats
+) -> Floats:
+    """The df, rss and held-out error of one block of `sweeps`, of shape (curves, 3, lams)."""
+    sums = np.empty((3, len(fitted), LANES))
+    sums[0] = leverage.sum(axis=0)[:, None]
+    _block_sums(y, weights, bounds, fitted, leverage, sums[1:])
+    return sums.transpose(2, 0, 1).copy()
 
 
 def advantage(errors: Floats, rival_errors: Floats) -> float:
@@ -112,9 +135,14 @@ def advantage(errors: Floats, rival_errors: Floats) -> float:
 
 
 @kernel
-def _noise_bounds(y: Floats, weights: Floats, spikes: Floats, bounds: Floats) -> None:
-    """Squared spikes and s^2, at weight 1. The mean noise variance is from second differences."""
-    n, variance = len(y), 0.0
+def _noise_bounds(
+    y: Floats, weights: Floats, spikes: Floats, bounds: Floats, bends: Floats
+) -> tuple[float, float]:
+    """Fill in the squared spikes, s^2 and the squared second differences, all at weight 1.
+
+    Returns the kurtosis of the spikes, and their mean square without the two ends.
+    """
+    n, variance, mean_spike = len(y), 0.0, 0.0
     for i in range(n):
         before, after = y[i - 1 if i > 0 else 1], y[i + 1 if i < n - 1 else n - 2]
         spike = max(y[i] - max(before, after), min(before, after) - y[i], 0.0)
@@ -122,9 +150,60 @@ def _noise_bounds(y: Floats, weights: Floats, spikes: Floats, bounds: Floats) ->
         if 0 < i < n - 1:
             gain = 1 / weights[i - 1] + 4 / weights[i] + 1 / weights[i + 1]
             bend = before - 2 * y[i] + after
-            variance += bend * bend / (gain * (n - 2))
+            bends[i - 1] = bend * bend / gain
+            variance, mean_spike = variance + bends[i - 1], mean_spike + spikes[i]
+    variance, mean_spike = variance / max(n - 2, 1), mean_spike / max(n - 2, 1)
+    second, fourth = 0.0, 0.0
     for i in range(n):
         bounds[i] = max(_BOUND * variance, _SPIKE_BOUND * spikes[i])
+        second, fourth = second + spikes[i], fourth + spikes[i] * spikes[i]
+    return n * fourth / (second * second) if second * second > 0 else 0.0, mean_spike
+
+
+@inline
+def _df_price(df: Floats, rows: int, excess_kurtosis: float) -> Floats:
+    shaky = _KURTOSIS_PRICE * excess_kurtosis * np.log(np.hypot(1.0, df / _FEW_DF))
+    price: Floats = (_LOG_DF_PRICE * np.log(df) + shaky) / (rows + 10)
+    return price
+
+
+@kernel
+def _auto_scores(
+    sums: Floats, within: float, floor: float, rows: int, excess_kurtosis: float, scores: Floats
+) -> None:
+    """The rows of `Scores`, from those of `Errors`."""
+    for lam in range(sums.shape[1]):
+        df = sums[0, lam]
+        log_rss = math.log(max(sums[1, lam] + within, floor))
+        log_error = math.log(max(sums[2, lam] + within, floor))
+        inflation = -math.log(max(1 - df / rows, 1e-12))
+        price = _df_price(df, rows, excess_kurtosis)
+        scores[0, lam], scores[2, lam] = df, log_rss
+        scores[1, lam] = (log_rss + log_error) / 2 + inflation + price
+
+
+@inline
+def _point_error(square: Lanes, leverage: Lanes, bound: Lanes) -> Lanes:
+    left = maximum(1.0 - leverage, 1e-12)
+    left_out, mallows = square / (left * left), square + leverage * (2 * bound)
+    return 0.0 - maximum(0.0 - left_out, 0.0 - mallows)  # the lesser
+
+
+@kernel
+def _block_sums(
+    y: Floats, weights: Floats, bounds: Floats, fitted: Floats, leverage: Floats, sums: Floats
+) -> None:
+    zero, points, lams = zeros(LANES), len(weights), len(fitted)
+    for lam in range(lams):
+        rss, held_out = zero, zero
+        for i in range(points):
+            residual = load(fitted, (lam * points + i) * LANES, zero) - load(y, i * LANES, zero)
+            square = residual * residual * weights[i]
+            bound = load(bounds, i * LANES, zero)
+            rss += square
+            held_out += _point_error(square, spread(leverage[i, lam], zero), bound)
+        store(sums, lam * LANES, rss)
+        store(sums, (lams + lam) * LANES, held_out)
 
 
 @cache
@@ -146,11 +225,7 @@ def _sum_kernel(width: int) -> Callable[..., None]:
             leverage = load(variances, i * width, zero) * weights[i]
             residual = load(fitted, i * width, zero) - y[i]
             square = residual * residual * weights[i]
-            left = maximum(1.0 - leverage, 1e-12)
-            # Where r and 1 - h are both lost in rounding, their ratio must not pass for small.
-            left_out = (square + 1e-21 * bounds[i]) / (left * left)
-            mallows = square + leverage * (2 * bounds[i])
-            error = zero - maximum(zero - left_out, zero - mallows)  # the lesser
+            error = _point_error(square, leverage, bounds[i])
             store(fitted, i * width, error)
             df, rss, held_out = df + leverage, rss + square, held_out + error
             followed += leverage * spikes[i]

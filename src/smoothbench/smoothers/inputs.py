@@ -14,6 +14,8 @@ MAX_POINTS = 20_000_000
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
+    if type(value) is int and low <= value <= high:  # asking `Integral` takes far longer
+        return value
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number from {low} to {high:,}; got {value!r}")
     return int(value)
@@ -38,7 +40,7 @@ def numbers(name: str, values: ArrayLike) -> Floats:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if isinstance(values, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(values), np.nan, array)
-    if np.isinf(array).any():
+    if np.count_nonzero(np.isinf(array)):
         raise ValueError(f"{name} has an infinite value at position {np.isinf(array).argmax()}")
     return array
 
@@ -55,6 +57,18 @@ def column(name: str, values: ArrayLike, length: int) -> Floats:
     if len(array) != length:
         raise ValueError(f"x and {name} differ in length: {length} and {len(array)}")
     return array
+
+
+def table(name: str, values: ArrayLike, length: int) -> Floats:
+    """A copy, with a row for each curve."""
+    array = numbers(name, values)
+    if array.ndim != 2 or array.shape[1] != length:
+        hint = ". Pass its transpose" if array.ndim == 2 and len(array) == length else ""
+        raise ValueError(
+            f"{name} must have a row for each curve and {length} columns, one for each x; "
+            f"got shape {array.shape}{hint}"
+        )
+    return np.array(array, order="C")
 
 
 def coordinates(name: str, values: ArrayLike) -> NDArray[Any]:
@@ -89,6 +103,8 @@ def _numpy_time(time: Any) -> Any:
 def offsets(name: str, values: ArrayLike, origin: np.generic) -> Floats:
     """values - origin as floats; in days for dates and durations."""
     array = coordinates(name, values)
+    if array.dtype.kind == origin.dtype.kind == "f":
+        return np.asarray(array - origin)
     kinds = {"M": "dates", "m": "durations"}
     given, needed = (kinds.get(each.dtype.kind, "numbers") for each in (array, origin))
     if given != needed:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from functools import cache
-from math import comb, factorial
+from math import comb, factorial, log
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.base import Problem, Smoother, Tuning
+from smoothbench.smoothers.basis import Basis
 from smoothbench.smoothers.design import Design, Sample
+from smoothbench.smoothers.families import FamilyName
 from smoothbench.smoothers.kernels.chain import Rows
-from smoothbench.smoothers.spline import Basis, SplineProblem
+from smoothbench.smoothers.polynomials import PiecewisePolynomial
+from smoothbench.smoothers.spline_smoother import SplineSmoother
 
 _MAX_EXTRA_SEGMENTS = 100_000
 _TOO_UNEVEN = (
@@ -21,8 +23,10 @@ _TOO_UNEVEN = (
 )
 
 
-class PSpline(Smoother):
-    """Minimises  sum_i w_i (y_i - sum_j B_j(x_i) b_j)^2 + lam * sum_j v_j (D^order b)_j^2.
+class PSpline(SplineSmoother):
+    """B-splines with a penalty on the differences of their coefficients. It minimises::
+
+        sum_i w_i (y_i - sum_j B_j(x_i) b_j)^2 + lam * sum_j v_j (D^order b)_j^2
 
     The B-splines have the given degree, on `segments` equal intervals of `domain` with the knots
     continued past it. By default the domain is the range of x, and there is one segment for each
@@ -42,7 +46,10 @@ class PSpline(Smoother):
     domain : (low, high), optional
         Where the knots lie. It must hold all x.
     weights : array_like, optional
-        w, the relative precision of each row.
+        w, the relative precision of each row; for a `family`, its exposure or number of trials.
+    family : {"gaussian", "poisson", "binomial"}, default "gaussian"
+        For counts or proportions, the spline describes the log or the logit of the mean, and the
+        deviance takes the place of the squares.
     penalty_weights : array_like or callable, optional
         v, a positive weight for each of the segments + degree - order differences; 1 by default.
         A function is given the places of the differences, which are `weight_x`.
@@ -58,6 +65,7 @@ class PSpline(Smoother):
         domain: ArrayLike | None = None,
         *,
         weights: ArrayLike | None = None,
+        family: FamilyName = "gaussian",
         penalty_weights: ArrayLike | Callable[[Floats], ArrayLike] | None = None,
     ) -> None:
         self.degree = inputs.whole_number("degree", degree, 0, 5)
@@ -66,8 +74,8 @@ class PSpline(Smoother):
             fewest = max(1, order + 1 - degree)
             segments = inputs.whole_number("segments", segments, fewest, inputs.MAX_POINTS)
         self._segments, self._domain = segments, domain
-        super().__init__(x, weights, fewest=max(degree, order) + 1)
-        self._basis = self._basis_on(self._design)
+        super().__init__(x, weights, family, fewest=max(degree, order) + 1)
+        self._basis: EvenBasis = self._basis_on(self._design)
         self.segments = len(self._basis.gaps)
         self._penalty_weights = None
         if penalty_weights is not None:
@@ -79,8 +87,10 @@ class PSpline(Smoother):
         """The x at which each penalised difference acts; in days since the first, for dates."""
         return self._design.axis.x(self._basis.difference_positions[: self._basis.differences])
 
-    def _pose(self, sample: Sample, tuning: Tuning) -> Problem:
-        return SplineProblem("PSpline", self._basis_for(sample), sample, tuning)
+    @property
+    def _is_linear(self) -> bool:
+        each_y_is_checked = self._segments is None and _crowded(self._basis)[1].any()
+        return super()._is_linear and not each_y_is_checked
 
     def _basis_for(self, sample: Sample) -> "EvenBasis":
         """Missing y leave a smaller design, which needs a basis of its own."""
@@ -101,13 +111,14 @@ class PSpline(Smoother):
 
     def _basis_on(self, design: Design) -> "EvenBasis":
         u = design.u
-        domain = u[[0, -1]]
+        domain = np.array([u[0], u[-1]])
         if self._domain is not None:
             domain = design.axis.positions(self._domain, "domain")
             if domain.shape != (2,) or not (domain[0] <= 1e-9 and u[-1] * (1 - 1e-12) <= domain[1]):
                 raise ValueError(f"domain must be (low, high) and hold all x; got {self._domain}")
-        segments = self._segments or _default_segments(u, domain[1] - domain[0])
-        return EvenBasis(u, (domain[0], domain[1]), segments, self.degree, self.order)
+        low, high = domain.tolist()
+        segments = self._segments or _default_segments(u, high - low)
+        return EvenBasis(u, (low, high), segments, self.degree, self.order)
 
 
 def _checked_weights(given: ArrayLike | Callable[[Floats], ArrayLike], places: Floats) -> Floats:
@@ -134,10 +145,10 @@ def _default_segments(u: Floats, span: float) -> int:
     # Counting in median gaps keeps the knots on a grid that has holes. Knots that drift against
     # the points make a lightly penalised fit swing between them.
     gaps = len(u) - 1
-    on_grid = min(round(span / np.partition(u[1:] - u[:-1], gaps // 2)[gaps // 2]), 2 * gaps)
+    on_grid = min(round(span / _ranked(u[1:] - u[:-1], gaps // 2)[0]), 2 * gaps)
     run = min(16, len(u) // 2)
-    reaches = np.sort(u[run:] - u[:-run])
-    dense_gap, gap = reaches[len(reaches) // 10] / run, reaches[len(reaches) // 2] / run
+    reaches = (u[run:] - u[:-run]) / run
+    dense_gap, gap = _ranked(reaches, len(reaches) // 10, len(reaches) // 2)
     length = min(4 * gap, _crowd(len(u)) * dense_gap)
     segments = max(gaps, on_grid, min(round(span / length), _MAX_EXTRA_SEGMENTS))
     if span / segments > gap * _crowd(len(u)):
@@ -145,11 +156,22 @@ def _default_segments(u: Floats, span: float) -> int:
     return int(segments)
 
 
+def _ranked(values: Floats, *ranks: int) -> list[float]:
+    """Order statistics. Sorts `values` in place."""
+    values.sort()
+    return [float(values[rank]) for rank in ranks]
+
+
+def _crowded(basis: "EvenBasis") -> tuple[Ints, NDArray[np.bool_]]:
+    """The number of points in each segment, and whether that is far too many."""
+    counts = basis.data.starts[1:] - basis.data.starts[:-1]
+    return counts, counts > 2 * _crowd(len(basis.data.entries))
+
+
 def _check_resolved(basis: "EvenBasis", sample: Sample) -> None:
     """Refuses a y that traces a curve inside crowded segments, where no fit could follow it."""
-    counts = basis.data.starts[1:] - basis.data.starts[:-1]
-    crowded = counts > 2 * _crowd(len(sample.y))
-    if not crowded.any():
+    counts, crowded = _crowded(basis)
+    if not np.count_nonzero(crowded):
         return
     y, sizes = sample.y[np.repeat(crowded, counts)], counts[crowded]
     segment = np.repeat(np.arange(len(sizes)), sizes)
@@ -181,14 +203,15 @@ class EvenBasis(Basis):
         forms[:, order] = 1
         for shift in range(1, m - order):
             forms[segments - 1 + shift, order:] = [comb(shift, r) for r in range(m - order)]
-        self.penalty = Rows(forms, np.append(np.arange(segments), len(forms)))
+        self.penalty = Rows(forms, np.arange(segments + 1))
+        self.penalty.starts[-1] = len(forms)
         self.penalty_weights = np.ones(len(forms))
         self.differences = segments + degree - order  # without those extra ones
 
         # The penalty's largest eigenvalue is 4^order. Extra segments make each difference smaller.
         density = len(u) / segments
         scale = density * max(1.0, 1 / density) ** (2 * order)
-        self.rough_log_lam = np.log(0.2 * scale / 4**order)
+        self.rough_log_lam = log(0.2 * scale / 4**order)
 
     def weigh_penalty(self, weights: Floats) -> None:
         """Give each difference a weight of its own, whatever the y."""
@@ -201,6 +224,11 @@ class EvenBasis(Basis):
         """Where each difference acts: midway between the peaks of its first and last B-spline."""
         centres = np.arange(len(self.penalty_weights)) + (self.order + 1 - self.degree) / 2
         return self.domain[0] + self._length * centres
+
+    def polynomial(self, states: Floats) -> PiecewisePolynomial:
+        forms = _polynomials(self.degree, states.shape[1], 0)
+        forms = forms / self._length ** np.arange(self.degree + 1)[:, None]
+        return PiecewisePolynomial(np.linspace(*self.domain, len(states) + 1), forms @ states.T)
 
     def inside(self, u: Floats, derivative: int) -> tuple[Ints, Floats]:
         scaled = (u - self.domain[0]) / self._length

@@ -6,6 +6,7 @@ evaluations, at Chebyshev nodes around the best point, then fixes the minimum by
 
 import math
 from collections.abc import Callable
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -19,19 +20,30 @@ from smoothbench.smoothers.kernels.chain import WIDTH
 _BATCH = WIDTH // 2  # evaluations that cost as much as one
 _STEP = 2.4  # of the scan; a component of the fit takes about 4 in t to switch from on to off
 DEPTH = 37.0  # this far below the start in t, the penalty is lost in the rounding of the data
-_NEARLY_NULL = 0.02  # df above the null space's at which the range ends
+NEARLY_NULL = 0.02  # df above the null space's at which the range ends
 _FLAT = 1e-3  # a step that adds fewer df than this ends the range on the rough side
-_CEILING = np.log(MAX_LAM)
+_CEILING = math.log(MAX_LAM)
 
 _NODES = (1 - np.cos(np.linspace(0, np.pi, _BATCH + 2))) / 2
+_STEPS = _STEP * np.arange(_BATCH)
 _DENSE = np.linspace(0, 1, 2049)
 _INTERPOLATE = np.linalg.solve(
     chebvander(2 * _NODES - 1, _BATCH + 1).T, chebvander(2 * _DENSE - 1, _BATCH + 1).T
-)
-
+).T.copy()
+_STRIDE = 32  # the dense points are searched by this many at a time, and then one by one
+_COARSE = _INTERPOLATE[::_STRIDE].copy()
 
 Scores = tuple[Floats, Floats, Floats]
 Measure = Callable[[Floats], Scores]
+
+
+class _Scan(NamedTuple):
+    """Evaluations in order of t. Lists, as arrays this short are several times slower."""
+
+    t: list[float]
+    df: list[float]
+    score: list[float]
+    bound: list[float]
 
 
 class Minimum(NamedTuple):
@@ -59,25 +71,30 @@ class Search:
     ) -> None:
         self._measure, self._null_df, self._cap, self._rows = measure, null_df, cap, rows
         self._floor = start - DEPTH + _BATCH * _STEP
-        scan = self._evaluate(start + _STEP * np.arange(_BATCH))
-        while self._short_of_null(scan) and not scan[3, -1] > scan[2, self._best_of(scan)]:
+        self._judged: tuple[_Scan, int] | None = None
+        scan = self._evaluate(start + _STEPS)
+        while self._short_of_null(scan) and not self._rules_out_the_rest(scan):
             scan = self._widen(scan, upwards=True)
         scan = self._trim(scan)
         best, looked_at = self._best_of(scan), min(cap, (1 - REACH) * rows)
-        while (best == 0 or scan[1, 0] < looked_at) and self._can_roughen(scan):
+        while (best == 0 or scan.df[0] < looked_at) and self._can_roughen(scan):
             scan = self._trim(self._widen(scan, upwards=False))
             best = self._best_of(scan)
-        self._scan, self._best = scan, best  # rows of the scan: t, df, score, bound
+        self._scan, self._best = scan, best
         self._minimum: Minimum | None = None
 
     def lower_bound(self) -> float:
         """What `minimum` could reach: a parabola through the scan's best points, and a margin."""
-        around = self._scan[2, max(self._best - 1, 0) : self._best + 2].tolist()
+        around = self._scan.score[max(self._best - 1, 0) : self._best + 2]
         if len(around) < 3:  # at an end of the range
             return float(2 * min(around) - max(around))
         left, best, right = around
         bend = left + right - 2 * best + 1e-12
         return float(best - (left - right) ** 2 / (4 * bend) - 0.1 * bend)
+
+    def least_lam(self) -> float:
+        """A bound under the lam of `minimum`, which costs nothing."""
+        return math.exp(self._scan.t[max(self._best - 1, 0)])
 
     def minimum(self) -> Minimum:
         if self._minimum is None:
@@ -86,28 +103,29 @@ class Search:
 
     def _refine(self) -> Minimum:
         scan, best = self._scan, self._best
-        if best == 0 and scan[1, 0] - scan[1, 1] < _FLAT:  # the fit no longer moves
-            t, df, score = scan[:3, 0]
+        if best == 0 and scan.df[0] - scan.df[1] < _FLAT:  # the fit no longer moves
+            t, df, score = scan.t[0], scan.df[0], scan.score[0]
         else:
-            right = min(best + 1, scan.shape[1] - 1)
-            dense = self._zoom(scan[:, max(best - 1, 0)], scan[:, right])
-            t, df, score = dense[:, dense[2].argmin()]
+            nodes = self._zoom(scan, max(best - 1, 0), min(best + 1, len(scan.t) - 1))
+            middle = _STRIDE * int(_COARSE.dot(nodes[2]).argmin())
+            near = _INTERPOLATE[max(middle - _STRIDE, 0) : middle + _STRIDE + 1]
+            t, df, score = nodes.dot(near[near.dot(nodes[2]).argmin()]).tolist()
         if df > self._cap:
-            return Minimum(self.lam_at(self._cap), float(score), self._cap)
-        return Minimum(math.exp(t), float(score), float(df))
+            return Minimum(self.lam_at(self._cap), score, self._cap)
+        return Minimum(math.exp(t), score, df)
 
     def lam_at(self, df: float) -> float:
         if df < self._null_df:
             raise ValueError(f"df must be at least {self._null_df}, the df of the polynomial fit")
         scan = self._scan
-        while scan[1, -1] > df + 1e-7 and scan[0, -1] < _CEILING:
+        while scan.df[-1] > df + 1e-7 and scan.t[-1] < _CEILING:
             scan = self._widen(scan, upwards=True)
-        while scan[1, 0] < df - 1e-7 and scan[0, 0] > self._floor:
+        while scan.df[0] < df - 1e-7 and scan.t[0] > self._floor:
             scan = self._widen(scan, upwards=False)
-        if scan[1, 0] < df * (1 - 1e-6):
-            raise ValueError(f"df must be at most {scan[1].max():.6g} for these data; got {df:g}")
-        right = int(np.clip(np.count_nonzero(scan[1] > df), 1, scan.shape[1] - 1))
-        t, dfs, _ = self._zoom(scan[:, right - 1], scan[:, right])
+        if scan.df[0] < df * (1 - 1e-6):
+            raise ValueError(f"df must be at most {max(scan.df):.6g} for these data; got {df:g}")
+        right = min(max(sum(each > df for each in scan.df), 1), len(scan.t) - 1)
+        t, dfs = self._zoom(scan, right - 1, right)[:2] @ _INTERPOLATE.T
         return float(np.exp(np.interp(-df, -dfs, t)))
 
     def grid(self) -> Floats:
@@ -116,47 +134,67 @@ class Search:
         last_df = self._rows - REACH * (self._rows - best.df)
         while self._short_of_null(scan):
             scan = self._widen(scan, upwards=True)
-        while scan[1, 0] < last_df and self._can_roughen(scan):
+        while scan.df[0] < last_df and self._can_roughen(scan):
             scan = self._widen(scan, upwards=False)
-        t, df = self._trim(scan)[:2]
+        t, df = np.array(self._trim(scan)[:2])
         if df[0] > last_df:
             roughest = self.lam_at(last_df)
         else:  # leave out the stretch where df has stopped growing
             roughest = np.exp(t[np.flatnonzero(df >= df[0] - 0.02)[-1]])
         return np.geomspace(np.exp(t[-1]), min(roughest, best.lam), PATH_LENGTH)
 
-    def _best_of(self, scan: Floats) -> int:
-        dfs, scores = scan[1:3].tolist()
-        best = len(dfs) - 1 - walk(self._rows, reversed(dfs), reversed(scores))[0]
+    def _best_of(self, scan: _Scan) -> int:
+        if self._judged and self._judged[0] is scan:
+            return self._judged[1]
+        scores = scan.score
+        best = len(scores) - 1 - walk(self._rows, reversed(scan.df), reversed(scores))[0]
         # The scan's steps are long, but the score is smooth: a fall is no leap into another valley.
         while best > 0 and scores[best - 1] < scores[best]:
             best -= 1
+        self._judged = scan, best
         return best
 
-    def _can_roughen(self, scan: Floats) -> bool:
-        return bool(scan[1, 0] - scan[1, 1] > _FLAT and scan[0, 0] > self._floor)
+    def _rules_out_the_rest(self, scan: _Scan) -> bool:
+        bound = scan.bound[-1]
+        return bound > min(scan.score) and bound > scan.score[self._best_of(scan)]
 
-    def _short_of_null(self, scan: Floats) -> bool:
-        return bool(scan[1, -1] > self._null_df + _NEARLY_NULL and scan[0, -1] < _CEILING)
+    def _can_roughen(self, scan: _Scan) -> bool:
+        return scan.df[0] - scan.df[1] > _FLAT and scan.t[0] > self._floor
 
-    def _trim(self, scan: Floats) -> Floats:
+    def _short_of_null(self, scan: _Scan) -> bool:
+        return scan.df[-1] > self._null_df + NEARLY_NULL and scan.t[-1] < _CEILING
+
+    def _trim(self, scan: _Scan) -> _Scan:
         """Without the stretches at either end where df stands still."""
-        dfs = scan[1].tolist()
-        end = max(3, 1 + sum(df > self._null_df + _NEARLY_NULL for df in dfs))
-        start = 0
+        dfs, least = scan.df, self._null_df + NEARLY_NULL
+        start, end = 0, max(3, 1 + len([df for df in dfs if df > least]))
         while start < end - 3 and dfs[start + 1] - dfs[start + 2] < _FLAT:
             start += 1
-        return scan[:, start:end]
+        if start == 0 and end >= len(dfs):
+            return scan
+        return _Scan(*[each[start:end] for each in scan])
 
-    def _evaluate(self, t: Floats) -> Floats:
-        return np.array([t, *self._measure(t)])
+    def _evaluate(self, t: Floats) -> _Scan:
+        df, score, bound = self._measure(t)
+        return _Scan(t.tolist(), df.tolist(), score.tolist(), bound.tolist())
 
-    def _widen(self, scan: Floats, upwards: bool) -> Floats:
-        steps = _STEP * np.arange(1, _BATCH + 1)
+    def _widen(self, scan: _Scan, upwards: bool) -> _Scan:
         if upwards:
-            return np.concatenate([scan, self._evaluate(scan[0, -1] + steps)], axis=1)
-        return np.concatenate([self._evaluate(scan[0, 0] - steps[::-1]), scan], axis=1)
+            left, right = scan, self._evaluate(scan.t[-1] + _STEP + _STEPS)
+        else:
+            left, right = self._evaluate(scan.t[0] - _BATCH * _STEP + _STEPS), scan
+        return _Scan(*map(add, left, right))
 
-    def _zoom(self, left: Floats, right: Floats) -> Floats:
-        inner = self._evaluate(left[0] + (right[0] - left[0]) * _NODES[1:-1])
-        return np.concatenate([left[:, None], inner, right[:, None]], axis=1)[:3] @ _INTERPOLATE
+    def _zoom(self, scan: _Scan, left: int, right: int) -> Floats:
+        """t, df and the score at the Chebyshev nodes between two points of the scan."""
+        t, df, score = scan.t, scan.df, scan.score
+        nodes = np.empty((3, len(_NODES)))
+        nodes[0] = t[left] + (t[right] - t[left]) * _NODES
+        nodes[1, 1:-1], nodes[2, 1:-1], _ = self._measure(nodes[0, 1:-1])
+        nodes[1, 0], nodes[2, 0], nodes[1, -1], nodes[2, -1] = (
+            df[left],
+            score[left],
+            df[right],
+            score[right],
+        )
+        return nodes

@@ -20,13 +20,16 @@ def real_gaps(x: Floats, gaps: Floats) -> NDArray[np.bool_]:
     its neighbours, as at the dense end of a logarithmic grid.
     """
     real = gaps > 0
-    steps = gaps if real.all() else gaps[real]
+    # The middle half's mean gap is at most twice the mean of all.
+    if len(gaps) and gaps[gaps.argmin()] > (2 * _CLOSE / len(gaps) + _ROUNDING) * (x[-1] - x[0]):
+        return real
+    steps = gaps if np.count_nonzero(real) == len(real) else gaps[real]
     if not len(steps):
         return real
     quarter, rounding = (len(steps) + 1) // 4, _ROUNDING * (x[-1] - x[0])
     middle = steps[quarter : len(steps) - quarter]
     close = steps <= max(_CLOSE * middle.sum() / len(middle), rounding)
-    if close.any():
+    if np.count_nonzero(close):
         real[real] = steps > np.maximum(_tolerances(steps, close), rounding)
     return real
 

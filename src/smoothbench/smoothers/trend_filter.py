@@ -1,40 +1,38 @@
 """l1 trend filtering."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from smoothbench.fit import Fit, Floats
-from smoothbench.selection import REACH, Walk, log_gcv
+from smoothbench.selection import REACH, Walk
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.base import (
-    PATH_LENGTH,
-    Problem,
-    Smoother,
-    Tuning,
-    along_tangents,
-    restore_units,
-)
+from smoothbench.smoothers.base import PATH_LENGTH, Problem, Smoother, Tuning
+from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.held_out import advantage
 from smoothbench.smoothers.kernels.active_set import Solution, Solver
+from smoothbench.smoothers.kernels.fusion import FusionSolver
+from smoothbench.smoothers.lazy import cached_property
+from smoothbench.smoothers.polynomials import PiecewisePolynomial
 from smoothbench.smoothers.smoothing_spline import KnotBasis
 from smoothbench.smoothers.spline import SplineProblem
 
 _LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer to keep to it
 _EXACT = 1e-8  # residuals this small, beside half the range of y, end the default path
-_WARM_RATIO = 4.0  # a longer jump in lam is quicker in steps
 _AUTO_FOLDS = 5
 _FEWEST_TO_FOLD = 10  # distinct x
 _CLEAR = 1.0  # standard errors by which held-out error must favour a fit rougher than the spline
 
 
 class TrendFilter(Smoother):
-    """Minimises  0.5 * sum_i w_i (y_i - f_i)^2 + lam * |D^(degree+1) f|_1,  for degree 0 to 3.
+    """l1 trend filtering: a piecewise polynomial that chooses its own knots. It minimises::
+
+        0.5 * sum_i w_i (y_i - f_i)^2 + lam * |D^(degree+1) f|_1
 
     D^(1) takes first differences and D^(k+1) = D^(1) diag(k / (x[i+k] - x[i])) D^(k), with the
     distinct x rescaled to mean spacing 1. df = knots + degree + 1. There are no standard errors.
@@ -45,7 +43,7 @@ class TrendFilter(Smoother):
     x : array_like
         Numbers, dates or durations, in any order and with any ties.
     degree : int, default 3
-        Of the polynomial pieces.
+        Of the polynomial pieces, from 0 to 3.
     weights : array_like, optional
         w, the relative precision of each row.
     """
@@ -69,8 +67,8 @@ def differences(u: Floats, f: Floats, degree: int) -> Floats:
     return np.diff(f)
 
 
-@dataclass(frozen=True)
-class TrendCurve:
+@dataclass(eq=False)
+class TrendShape:
     """The polynomial pieces, each used up to the points that it shares with the next.
 
     Degree 0 changes level midway between points. Outside the data the curve follows its tangent.
@@ -79,23 +77,23 @@ class TrendCurve:
     u: Floats
     solution: Solution
 
-    def __call__(self, u: Floats, derivative: int) -> tuple[Floats, None]:
-        return along_tangents(self._inside, self.u, u, derivative), None
-
-    def _inside(self, u: Floats, derivative: int) -> Floats:
+    @cached_property
+    def polynomial(self) -> PiecewisePolynomial:
         starts, coefficients = self.solution.starts[:-1], self.solution.coefficients
         degree = coefficients.shape[1] - 1
         changes = self.u[starts[1:] + max(degree - 1, 0) // 2]
         if degree == 0:
             changes = changes - 0.499 * (changes - self.u[starts[1:] - 1])
-        piece = np.searchsorted(changes, u)
-        derivatives = np.zeros((derivative + 1, len(u)))
-        for r in range(degree, -1, -1):  # Horner's rule in the Newton form, with the product rule
-            factor = u - self.u[starts[piece] + r]
-            for order in range(derivative, 0, -1):
-                derivatives[order] = derivatives[order] * factor + order * derivatives[order - 1]
-            derivatives[0] = derivatives[0] * factor + coefficients[piece, r]
-        return np.asarray(derivatives[derivative])
+        breaks = np.concatenate([self.u[:1], changes, self.u[-1:]])
+        powers = np.zeros((degree + 1, len(starts)))
+        for r in range(degree, -1, -1):  # Horner's rule in the Newton form, on polynomials
+            shift = breaks[:-1] - self.u[starts + r]
+            powers[1:] = powers[1:] * shift + powers[:-1]
+            powers[0] = powers[0] * shift + coefficients[:, r]
+        return PiecewisePolynomial(breaks, powers)
+
+    def se(self, u: Floats, derivative: int) -> None:
+        return None
 
 
 class _Descent:
@@ -104,15 +102,13 @@ class _Descent:
     def __init__(self, sample: Sample, degree: int) -> None:
         seen = sample.weights > 0
         self.u, weights, y = sample.design.u[seen], sample.weights[seen], sample.y[seen]
-        self._solver = Solver(self.u, weights, y, degree)
+        self._solver = Solver(self.u, weights, y, degree) if degree else FusionSolver(weights, y)
         self.polynomial = self._solver.polynomial()
         self.is_polynomial = weights @ (y - self.polynomial.fitted) ** 2 <= sample.floor
 
     def at(self, lam: float, near: Solution) -> Solution:
         if self.is_polynomial or lam >= self.polynomial.lam:
             return self.polynomial
-        while near.lam > _WARM_RATIO * lam and near.df < len(self.u):
-            near = self._solver.solve(near.lam / _WARM_RATIO, near)
         return self._solver.solve(lam, near)
 
     def along(self, lams: Floats) -> Iterator[Solution]:
@@ -125,6 +121,7 @@ class _Descent:
 
 class _Path(NamedTuple):
     solutions: list[Solution]
+    rss: list[float]
     scores: list[float]  # log GCV
     least_gcv: int
     failure: ArithmeticError | None  # what ended the path early
@@ -199,7 +196,7 @@ class TrendProblem(Problem):
     def path(self) -> list[Fit]:
         if self._path.failure:
             self.tuned()  # raises if the path ends too early to be of use
-        return [self._fit(solution) for solution in self._path.solutions]
+        return list(map(self._fit, self._path.solutions, self._path.rss))
 
     def fits(self, lams: Floats) -> list[Fit]:
         order = np.argsort(-lams)
@@ -211,7 +208,8 @@ class TrendProblem(Problem):
         """About where each difference of y is shrunk to 0, sorted; without those that are 0."""
         u, y = self.sample.design.u, self.sample.y
         # With alternating signs all terms of a difference add up, giving the norms of D's rows.
-        alternating = np.resize([1.0, -1.0], len(y))
+        alternating = np.ones(len(y))
+        alternating[1::2] = -1
         gain = np.abs(differences(u, alternating, self.degree))
         sizes = np.abs(differences(u, y, self.degree)) / gain
         real = sizes > np.sqrt(self.sample.floor / self.sample.total_weight)
@@ -227,24 +225,27 @@ class TrendProblem(Problem):
     def _path(self) -> _Path:
         """From the polynomial until `selection` ends the search, or df stop growing."""
         rows = self.tuning.rows(self.sample)
-        walk, solutions, scores, failure = Walk(rows), [], [], None
+        walk, solutions, squares, scores, failure = Walk(rows), [], [], [], None
         try:
             for solution in self._descend():
-                self.sample.check(solution.fitted)
+                rss = self.sample.checked_rss(solution.fitted)
                 solutions.append(solution)
-                scores.append(float(log_gcv(rows, self._rss(solution.fitted), solution.df)))
-                walk.offer(solution.df, scores[-1])
+                squares.append(rss)
+                # `selection.log_gcv`, which for one number would take as long as a fit of degree 0.
+                df, rss = solution.df, max(rss, self.sample.floor)
+                scores.append(math.log(rss) - 2 * math.log(max(rows - df, 1e-9)))
+                walk.offer(df, scores[-1])
                 if walk.ended:
                     break
         except ArithmeticError as error:
             if not solutions:
                 raise
             failure = error if solutions[-1].df < (1 - REACH) * rows else None
-        return _Path(solutions, scores, walk.best, failure)
+        return _Path(solutions, squares, scores, walk.best, failure)
 
     def _descend(self) -> Iterator[Solution]:
         """Equal steps in log lam, of which about `PATH_LENGTH` reach three quarters of the df."""
-        descent, lams = self._descent, self._vanishing_lams
+        descent, lams, y = self._descent, self._vanishing_lams, self.sample.y
         solution = descent.polynomial
         yield solution
         if descent.is_polynomial or not len(lams):
@@ -258,7 +259,8 @@ class TrendProblem(Problem):
             lam *= max(ratio, _LEAST_RATIO)
             solution = descent.at(lam, solution)
             yield solution
-            if np.abs(self.sample.y - solution.fitted).max() < _EXACT:
+            near = abs(y[0] - solution.fitted[0]) < _EXACT  # seldom so, and far quicker to check
+            if near and np.abs(y - solution.fitted).max() < _EXACT:
                 return
             if solution.df >= most and step >= PATH_LENGTH - 1:
                 if solution.df == self.tuning.rows(self.sample):
@@ -275,15 +277,21 @@ class TrendProblem(Problem):
         for fits in zip(*(descent.along(lams) for descent, _ in parts), strict=True):
             predicted = sample.y.copy()
             for (descent, held), solution in zip(parts, fits, strict=True):
-                predicted[held] = TrendCurve(descent.u, solution)(sample.design.u[held], 0)[0]
+                predicted[held] = TrendShape(descent.u, solution).polynomial(sample.design.u[held])
             yield sample.weights * (sample.y - predicted) ** 2
 
-    def _fit(self, solution: Solution) -> Fit:
+    def _fit(self, solution: Solution, rss: float | None = None) -> Fit:
         sample, df = self.sample, float(solution.df)
-        sample.check(solution.fitted)
-        curve = TrendCurve(sample.design.u, solution)
-        fields = {"df": df, "lam": solution.lam * self.lam_unit, "method": "TrendFilter"}
-        sigma = sample.sigma(solution.fitted, df)
-        fit = restore_units(sample, solution.fitted, None, curve, sigma, **fields)
-        fit.settings = {"degree": self.degree}
-        return fit
+        return restore_units(
+            sample,
+            sample.observed,
+            solution.fitted,
+            None,
+            TrendShape(sample.design.u, solution),
+            sigma=sample.sigma_from(rss or sample.checked_rss(solution.fitted), df),
+            residual_df=sample.observations - df,
+            df=df,
+            lam=solution.lam * self.lam_unit,
+            method="TrendFilter",
+            settings={"degree": self.degree},
+        )

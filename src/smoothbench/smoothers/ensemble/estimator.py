@@ -9,15 +9,18 @@ from scipy.ndimage import rank_filter
 
 from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.base import Tuning, along_tangents, restore_units
+from smoothbench.smoothers.base import Tuning
+from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Design, Sample
 from smoothbench.smoothers.ensemble import noise
 from smoothbench.smoothers.ensemble.blend import blend
 from smoothbench.smoothers.ensemble.local_penalty import local_penalty_fits
 from smoothbench.smoothers.ensemble.outliers import find_outliers
 from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
+from smoothbench.smoothers.polynomials import PiecewisePolynomial
 from smoothbench.smoothers.smoothing_spline import KnotBasis
-from smoothbench.smoothers.spline import SplineCurve, SplineProblem
+from smoothbench.smoothers.spline import SplineProblem
+from smoothbench.smoothers.spline_shape import SplineShape
 
 _ORDERS = 2, 4, 6
 _FEWEST = 10  # distinct x; with fewer there is nothing to adapt to
@@ -32,7 +35,7 @@ def smooth(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
     are relative precisions, and rows where y is NaN carry none. Deterministic, and O(n).
     """
     design = Design.of(x, weights, fewest=4)
-    sample = design.sample(inputs.column("y", y, len(design.x)))
+    sample = design.sample(inputs.column("y", y, len(design.x)).copy())
     if len(sample.y) < _FEWEST or _is_line(sample):
         return _spline(sample).tuned()
 
@@ -65,7 +68,15 @@ def smooth(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
     se, sigma = np.sqrt(spread), float(np.sqrt(variance.mean()))
     curve = _Interpolant(sample, fitted, se)
     return restore_units(
-        sample, fitted, se, curve, sigma, df=float(leverage.sum()), method="smooth"
+        sample,
+        sample.observed,
+        fitted,
+        se,
+        curve,
+        sigma=sigma,
+        residual_df=None,
+        df=float(leverage.sum()),
+        method="smooth",
     )
 
 
@@ -95,25 +106,25 @@ class _Interpolant:
 
     sample: Sample
     fitted: Floats
-    se: Floats
-
-    def __call__(self, u: Floats, derivative: int) -> tuple[Floats, Floats | None]:
-        from scipy.interpolate import Akima1DInterpolator  # slow to import, and often not needed
-
-        knots = self.sample.design.u
-        cubics = Akima1DInterpolator(knots, self.fitted, method="makima")
-        value = along_tangents(cubics, knots, u, derivative)
-        if derivative:
-            return value, None
-        spline, at_knots = self._spline_variance
-        growth = np.maximum(spline(u, 0)[1] ** 2 - np.interp(u, knots, at_knots), 0)
-        se = np.sqrt(np.interp(u, knots, self.se**2) + growth)
-        return value, se
+    fitted_se: Floats
 
     @cached_property
-    def _spline_variance(self) -> tuple[SplineCurve, Floats]:
+    def polynomial(self) -> PiecewisePolynomial:
+        from scipy.interpolate import Akima1DInterpolator  # slow to import, and often not needed
+
+        cubics = Akima1DInterpolator(self.sample.design.u, self.fitted, method="makima")
+        return PiecewisePolynomial(cubics.x, cubics.c[::-1])
+
+    def se(self, u: Floats, derivative: int) -> Floats | None:
+        if derivative:
+            return None
+        knots, (spline, at_knots) = self.sample.design.u, self._spline_variance
+        growth = np.maximum(spline.se(u, 0) ** 2 - np.interp(u, knots, at_knots), 0)
+        return np.asarray(np.sqrt(np.interp(u, knots, self.fitted_se**2) + growth))
+
+    @cached_property
+    def _spline_variance(self) -> tuple[SplineShape, Floats]:
         problem = _spline(self.sample)
-        lam, knots = problem.search.minimum()[0], self.sample.design.u
-        sigma = self.sample.sigma(self.fitted, 0)
-        curve = SplineCurve(problem.basis, problem.chain, lam, sigma)
-        return curve, curve(knots, 0)[1] ** 2
+        lam, sigma = problem.search.minimum().lam, self.sample.sigma(self.fitted, 0)
+        shape = SplineShape(problem.basis, problem.chain, lam, sigma)
+        return shape, shape.se(self.sample.design.u, 0) ** 2

@@ -12,7 +12,6 @@ The fit is optimal once there is nothing to propose.
 from collections.abc import Callable
 from functools import cache
 from math import factorial
-from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +29,7 @@ from smoothbench.smoothers.kernels.pieces import (
 )
 
 _MAX_ROUNDS = 50_000
+_WARM_RATIO = 4.0  # a longer jump in lam is quicker in steps
 _WIDENING = 4  # of the radius, each time that a proposal has to be settled again
 _PRIME = 1_000_000_007  # its multiples run through any shorter list in a scattered order
 
@@ -55,13 +55,15 @@ class Solver:
     def __init__(self, x: Floats, weights: Floats, y: Floats, degree: int) -> None:
         self._terms, self._scale = degree + 1, factorial(degree)
         self._work = new_work(x, weights, y, self._terms)
-        self._in_use = Lock()  # threads may share a model, and so this workspace
 
     def polynomial(self) -> Solution:
         """The fit without knots. Its lam is the least at which it is the solution."""
         return self._run(np.inf, np.array([0, len(self._work.y)]), np.zeros(2, np.int64))
 
     def solve(self, lam: float, near: Solution) -> Solution:
+        """From the solution at another lam."""
+        while near.lam > _WARM_RATIO * lam and near.df < len(self._work.y):
+            near = self._run(near.lam / _WARM_RATIO, near.starts, near.signs)
         return self._run(lam, near.starts, near.signs)
 
     def _run(self, lam: float, warm_starts: Ints, warm_signs: Ints) -> Solution:
@@ -69,9 +71,8 @@ class Solver:
         fitted, knots = np.empty(n), np.empty((2, n + 1), np.int64)
         pieces = len(warm_starts) - 1
         knots[0, : pieces + 1], knots[1, : pieces + 1] = warm_starts, warm_signs
-        with self._in_use:
-            scaled, pieces = run(*self._work, knots, pieces, lam * self._scale, fitted)
-            coefficients = self._work.coefficients[:pieces].copy()
+        scaled, pieces = run(*self._work, knots, pieces, lam * self._scale, fitted)
+        coefficients = self._work.coefficients[:pieces].copy()
         if scaled != scaled:
             raise ArithmeticError(
                 "the trend filter cannot be solved accurately here: use a lower degree, "

@@ -27,6 +27,7 @@ from smoothbench.smoothers.kernels.lanes import (
     scratch,
     split,
     spread,
+    sqrt,
     store,
     zeros,
 )
@@ -34,7 +35,7 @@ from smoothbench.smoothers.kernels.lanes import (
 WIDTH = 16
 _NUDGE = 1e-3  # half the step in log lam of the central differences in `Chain.measure`
 _PAIR = np.exp([-_NUDGE, _NUDGE])
-_NO_PIVOTS = np.empty(0)
+_NOT_WANTED = np.empty(0)
 _MAX_WIDE_STEPS = 100_000  # beyond this, the factors of WIDTH problems take too much memory
 
 
@@ -54,7 +55,7 @@ class Measures(NamedTuple):
     log_det: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Chain:
     """The problem above. The first `order` entries of each penalty row are zero."""
 
@@ -77,11 +78,15 @@ class Chain:
         factor, arrays = _factor_kernel(self.gaps.shape[1] + 1, WIDTH), self._arrays()
         totals = np.empty((len(pairs), 3, WIDTH))
         for place, block in enumerate(pairs):
-            factor(*arrays, block, totals[place], _NO_PIVOTS)
+            factor(*arrays, block, totals[place], _NOT_WANTED)
         return Measures(*_differentiate(totals, self.size)[:, : len(lams)])
 
     def solve(self, lams: Floats, at: Rows) -> tuple[Floats, Floats]:
         """Values of the forms `at` and their variances per unit of noise, one row for each lam."""
+        if len(lams) == 1:
+            value, variance = np.empty((len(at.entries), 1)), np.empty((len(at.entries), 1))
+            self.solve_lanes(lams, at, self.room(1), value, variance)
+            return value.T, variance.T
         width = WIDTH if len(lams) > 2 and len(self.gaps) <= _MAX_WIDE_STEPS else 1
         blocks, pivots = in_blocks(lams, width), self.room(width)
         out = np.empty((2, len(blocks), len(at.entries), width))
@@ -90,18 +95,56 @@ class Chain:
         values, variances = out.transpose(0, 1, 3, 2).reshape(2, len(blocks) * width, -1)
         return values[: len(lams)], variances[: len(lams)]
 
+    def log_determinant(self, lam: float) -> float:
+        """Of the normal equations, up to a constant of the basis."""
+        _, (mantissa,), (exponent,) = self.factor(np.array([lam]), _NOT_WANTED)
+        return float(np.log(mantissa) + np.log(2) * exponent)
+
+    def states(self, lam: float) -> Floats:
+        """The solution: s[j] in row j."""
+        return self._posterior(lam, 1)[:, 0]
+
+    def covariance_roots(self, lam: float) -> Floats:
+        """For each j, a matrix R such that s[j] has covariance R R' per unit of noise."""
+        return self._posterior(lam, self.gaps.shape[1] + 2)[:, 1:].transpose(0, 2, 1)
+
+    def _posterior(self, lam: float, depth: int) -> Floats:
+        steps, m = len(self.gaps), self.gaps.shape[1] + 1
+        room, out, unused = self.room(1), np.empty((steps, depth, m)), np.empty((0, 1))
+        self.factor(np.array([lam]), room)
+        no_forms = np.empty((0, m)), np.zeros(steps + 1, np.int64)
+        _back_kernel(m, 1)(self.gaps, room, *no_forms, unused, unused, out.reshape(-1))
+        return out
+
     def room(self, width: int) -> Floats:
         """Space for the factors of `width` problems."""
         m = self.gaps.shape[1] + 1
         return np.empty((len(self.gaps) + m) * (m + 1) * width)
 
+    def workspace(self, width: int) -> tuple[Floats, Floats, Floats]:
+        """A room, and space for values and variances at the data, for `solve_lanes`.
+
+        They are one allocation. Several would together pass the size at which glibc gives memory
+        back when it is freed, and fetching it again for each fit can double the time.
+        """
+        m, rows = self.gaps.shape[1] + 1, len(self.y)
+        space = np.empty(((len(self.gaps) + m) * (m + 1) + 2 * rows, width))
+        return space[2 * rows :].ravel(), space[:rows], space[rows : 2 * rows]
+
     def solve_lanes(
         self, lams: Floats, at: Rows, room: Floats, values: Floats, variances: Floats
     ) -> None:
         """`solve`, with one problem to a column. `lams` may also have a row per penalty row."""
-        m, width = self.gaps.shape[1] + 1, lams.shape[-1]
-        _factor_kernel(m, width)(*self._arrays(), lams.ravel(), np.empty((3, width)), room)
-        _back_kernel(m, width)(self.gaps, room, *at, values, variances)
+        self.factor(lams, room)
+        back = _back_kernel(self.gaps.shape[1] + 1, lams.shape[-1])
+        back(self.gaps, room, *at, values, variances, _NOT_WANTED)
+
+    def factor(self, lams: Floats, room: Floats) -> Floats:
+        """The first half of `solve_lanes`, which fills the room. Returns the kernel's totals."""
+        totals = np.empty((3, lams.shape[-1]))
+        factor = _factor_kernel(self.gaps.shape[1] + 1, lams.shape[-1])
+        factor(*self._arrays(), lams.ravel(), totals, room)
+        return totals
 
     def _arrays(self) -> tuple[Floats | Ints | int, ...]:
         penalty = *self.penalty, self.penalty_weights, self.order
@@ -210,9 +253,19 @@ def _factor_kernel(m: int, width: int) -> Callable[..., None]:
 def _back_kernel(m: int, width: int) -> Callable[..., None]:
     @kernel
     def back(
-        gaps: Floats, pivots: Floats, forms: Floats, starts: Ints, values: Floats, variances: Floats
+        gaps: Floats,
+        pivots: Floats,
+        forms: Floats,
+        starts: Ints,
+        values: Floats,
+        variances: Floats,
+        states: Floats,
     ) -> None:
-        """Back-substitution. Each state's covariance is F diag(q) F', with F by rows in `f`."""
+        """Back-substitution. Each state's covariance is F diag(q) F', with F by rows in `f`.
+
+        At width 1, `states` receives each state if it has room for that, and after it the columns
+        of F sqrt(q) if it has room for those too.
+        """
         zero = zeros(width)
         s, f, q, fresh = scratch(zero), scratch(zero), scratch(zero), scratch(zero)
         steps, last = len(gaps), m - 1
@@ -248,9 +301,22 @@ def _back_kernel(m: int, width: int) -> Callable[..., None]:
                     variance += q[c] * loading * loading
                 store(values, r * width, value)
                 store(variances, r * width, variance)
+            if width == 1 and len(states):
+                _record(states, len(states) // steps, step, s, f, q, m)
             _drop_last(f, q, m, fresh, zero)
 
     return back
+
+
+@inline
+def _record(
+    states: Floats, stride: int, step: int, s: Scratch, f: Scratch, q: Scratch, m: int
+) -> None:
+    for i in range(m):
+        store(states, step * stride + i, s[i])
+        if stride > m:
+            for c in range(m):
+                store(states, step * stride + (c + 1) * m + i, f[i * m + c] * sqrt(q[c]))
 
 
 @inline

@@ -31,7 +31,7 @@ class FusionSolver:
 
     def solve(self, lam: float, near: Solution | None = None) -> Solution:
         starts = (self._closing > lam * (1 + _ROUNDING)).nonzero()[0]
-        signs = self._signs[starts]
+        signs = self._signs.take(starts)
         fitted, levels = np.empty(len(self._weights)), np.empty((len(starts) - 1, 1))
         _levels(self._weights, self._weighted_y, starts, signs, lam, levels, fitted)
         return Solution(lam, fitted, starts, signs, levels)

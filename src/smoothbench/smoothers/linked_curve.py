@@ -1,0 +1,123 @@
+"""A spline on the scale of a family's link, seen on the scale of y."""
+
+from dataclasses import dataclass, fields
+from math import comb
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from smoothbench.fit import Floats
+from smoothbench.smoothers.curves import ScaledCurve
+from smoothbench.smoothers.lazy import cached_property
+from smoothbench.smoothers.polynomials import PiecewisePolynomial
+from smoothbench.smoothers.spline_shape import SplineShape
+
+if TYPE_CHECKING:
+    from scipy.interpolate import PPoly
+
+_PPOLY_DEGREE = 7
+_PPOLY_TOLERANCE = 1e-10  # of the largest mean
+
+
+@dataclass(eq=False)
+class LinkedCurve(ScaledCurve):
+    """`shape`, `fitted` and `fitted_se` describe eta, and the curve is family.mean(eta).
+
+    `sigma` is the square root of the dispersion. Standard errors follow by the delta method.
+    """
+
+    shape: SplineShape
+
+    def value(self, x: ArrayLike | None, derivative: int) -> Floats:
+        if derivative == 0:
+            return self.family.mean(self._shape_value(x))
+        return self._unit(derivative) * self._mean_at(self._positions(x), derivative)
+
+    def se(self, x: ArrayLike | None, derivative: int) -> Floats:
+        if derivative == 0:
+            return self.family.variance(self.value(x, 0)) * self._shape_se(x, 0)
+        return super().se(x, derivative)
+
+    def noise_sd(self, x: ArrayLike | None) -> Floats:
+        return self.sigma * np.sqrt(self.family.variance(self.value(x, 0)))
+
+    def to_ppoly(self) -> "PPoly":
+        """The mean is no polynomial, so pieces are halved until Taylor's series is close enough."""
+        breaks = self.shape.polynomial.breaks
+        tolerance = _PPOLY_TOLERANCE * self.family.mean(self.fitted).max()
+        for _ in range(30):
+            series = PiecewisePolynomial.from_derivatives(breaks, _PPOLY_DEGREE, self._mean_at)
+            near_ends = breaks[:-1] + np.diff(breaks) * np.array([[0.01], [0.99]])
+            exact = self._mean_at(near_ends, 0)
+            coarse = (abs(series(near_ends) - exact) > np.maximum(tolerance, 1e-12 * exact)).any(0)
+            if not coarse.any():
+                break
+            breaks = np.union1d(breaks, near_ends.mean(axis=0)[coarse])
+        ppoly = series.to_scipy(self.sample.design.axis)
+        # Past the data it is eta that follows a tangent, so the polynomial ends there.
+        margin = 1e-9 * (ppoly.x[-2] - ppoly.x[-3])
+        ppoly.x[-2] = np.nextafter(ppoly.x[-2] + margin, np.inf)
+        return type(ppoly)(ppoly.c[:, 1:-1], ppoly.x[1:-1], extrapolate=False)
+
+    def _limits(
+        self, quantile: float, x: ArrayLike | None, derivative: int
+    ) -> tuple[Floats, Floats]:
+        if derivative:
+            return super()._limits(quantile, x, derivative)
+        eta, reach = self._shape_value(x), quantile * self._shape_se(x, 0)
+        down, up = (self._between(x, share) * reach for share in self._shares(quantile))
+        return self.family.mean(eta - down), self.family.mean(eta + up)
+
+    def _tube_length(self, asked: Floats, derivative: int) -> float:
+        """The band of the curve itself is that of eta, transformed."""
+        return ScaledCurve._tube_length(self if derivative else self._eta, asked, derivative)
+
+    @cached_property
+    def _eta(self) -> ScaledCurve:
+        return ScaledCurve(*(getattr(self, field.name) for field in fields(self)))
+
+    def _shares(self, quantile: float) -> Floats:
+        """How much of its reach, downwards and upwards, a band keeps at each distinct x.
+
+        In a run of zeros the se of eta is huge, and eta + 2 se is a mean that the zeros rule out.
+        So the band stops where the rows at that x alone would put it, by Wilson's score interval.
+        """
+        assert self.fitted_se is not None
+        design, curvature = self.sample.design, self.family.variance_curvature
+        # Seen from the nearer end of the range, as 1 - mean has few digits near 1.
+        flipped = (self.fitted > 0) & (curvature > 0)
+        eta = np.where(flipped, -self.fitted, self.fitted)
+        mean = self.family.mean(eta)
+        k = (quantile * self.sigma) ** 2 / (design.weights * design.weight_unit)
+        root = np.sqrt(k * self.family.variance(mean) + k**2 / 4)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            limit = self.family.link((mean + k / 2 + root) / (1 + curvature * k))
+            share = np.fmin((limit - eta) / (quantile * self.fitted_se), 1)
+        return np.array([np.where(flipped, share, 1), np.where(flipped, 1, share)])
+
+    def _mean_at(self, u: Floats, derivative: int) -> Floats:
+        return self._series(u, derivative)[0][derivative]
+
+    def _series(self, u: Floats, last: int) -> tuple[list[Floats], list[Floats]]:
+        """Derivatives 0 to `last` of the mean and of its variance V, from mean' = V eta'."""
+        eta = [self.shape.polynomial(u, r) for r in range(last + 1)]
+        means = [self.family.mean(eta[0])]
+        variances = [self.family.variance(means[0])]
+        for r in range(1, last + 1):
+            means.append(_leibniz(variances, eta[1:], r - 1))
+            variances.append(means[r] - self.family.variance_curvature * _leibniz(means, means, r))
+        return means, variances
+
+    def _finite_se(self, u: Floats, derivative: int) -> Floats | None:
+        """Of eta itself at derivative 0. An error e in eta is an error V e in the mean."""
+        if derivative == 0:
+            return self.shape.se(u, 0)
+        variances = [each[:, None] for each in self._series(u, derivative)[1]]
+        loadings = [self.shape.loadings(u, r) for r in range(derivative + 1)]
+        return np.asarray(np.linalg.norm(_leibniz(variances, loadings, derivative), axis=1))
+
+
+def _leibniz(first: list[Floats], second: list[Floats], order: int) -> Floats:
+    """A derivative of a product, from those of its factors."""
+    return np.asarray(sum(comb(order, r) * first[r] * second[order - r] for r in range(order + 1)))
