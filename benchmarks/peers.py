@@ -24,17 +24,18 @@ SNR = 5
 TARGET_N = 1000
 # Ours, the peer, the least speed-up at TARGET_N, and whether both compute the same estimator.
 TARGETS = [
-    ("SmoothingSpline", "smooth.spline", 2, True),
-    ("PSpline", "smooth.spline", 2, False),
+    ("SmoothingSpline", "smooth.spline", 3, False),
+    ("PSpline", "smooth.spline", 3, False),
     ("AdaptivePSpline", "mgcv", 30, False),
     ("smooth", "mgcv", 10, False),
     ("TrendFilter-1", "cvxpy-1", 200, True),
     ("TrendFilter-3", "cvxpy-3", 100, True),
+    ("TrendFilter", "cvxpy-3", 30, False),
 ]
-SAME_MSE = 1.02  # Two searches stop at slightly different points of a flat GCV curve.
+SAME_MSE = 1.02  # Two solvers stop at slightly different points.
 PANELS = {
     "Splines": ["SmoothingSpline", "PSpline", "smooth.spline", "scipy", "csaps", "pyGAM"],
-    "Adaptive smoothers": ["AdaptivePSpline", "smooth", "mgcv"],
+    "Adaptive smoothers": ["AdaptivePSpline", "TrendFilter", "smooth", "mgcv"],
     "Trend filter paths, degrees 1 and 3": ["TrendFilter-1", "TrendFilter-3", "cvxpy-1", "cvxpy-3"],
 }
 COLOURS = ["#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#000000"]

@@ -138,6 +138,7 @@ ENTRANTS = {
     "csaps": Python(csaps_at_our_lam),
     "pyGAM": direct(pygam_grid_search),
     "AdaptivePSpline": tuned("AdaptivePSpline"),
+    "TrendFilter": tuned("TrendFilter"),
     "smooth": direct(lambda x, y: smoothbench.smooth(x, y).fitted, ours=True),
     "mgcv": R('gam(y ~ s(x, bs = "ad"), method = "REML")'),
     "TrendFilter-1": Python(partial(our_path, degree=1), ours=True),
