@@ -7,7 +7,7 @@ BIN := .venv/bin
 
 extras = $(addprefix .venv/.extra-,$(1))
 
-.PHONY: study quick test lint docs bench pins
+.PHONY: study quick test lint docs readme bench pins
 
 study: .venv/.installed $(call extras,$(EXTRAS))
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
@@ -26,6 +26,10 @@ lint: $(call extras,lint)
 docs: $(call extras,docs)
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/manual $(ARGS)
 	@echo "Open build/manual/docs/index.html"
+
+# Rewrites the README's results. With ARGS=--check, fails if they are not what the code gives.
+readme: .venv/.installed
+	$(BIN)/python docs/readme_results.py $(ARGS)
 
 bench: $(call extras,competitors bench)
 	$(BIN)/python benchmarks/peers.py $(ARGS)

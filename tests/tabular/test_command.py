@@ -46,7 +46,7 @@ def out(tmp_path):
 
 
 def test_motorcycle_matches_r(out):
-    smooth(MOTORCYCLE, "--x=times", "--y=accel", "--out", out)
+    smooth(MOTORCYCLE, "--x=times", "--y=accel", "--criterion=gcv", "--out", out)
     result = pd.read_csv(out)
     assert list(result) == ["times", "accel", "fit", "se", "lower", "upper"]
     assert result.fit[result.times.isin([10, 40])].unique() == pytest.approx([0.56, 3.99], abs=0.05)
@@ -56,7 +56,18 @@ def test_the_default_is_smooth(source, out):
     smooth(source, "--out", out, "--level=0.8", method=None)
     fit, result = smoothbench.smooth(T, Y), pd.read_csv(out)
     np.testing.assert_allclose(result.fit, fit.fitted, atol=1e-8)
-    np.testing.assert_allclose(result.upper, fit.fitted + 1.281552 * fit.se, atol=1e-6)
+    np.testing.assert_allclose(result.upper, fit.band(0.8)[1], atol=1e-6)
+
+
+def test_tuning_is_auto_unless_named(source, out):
+    twice = np.repeat(T, 2), np.repeat(Y, 2)  # repeated rows lead GCV to interpolate
+    pd.DataFrame({"x": twice[0], "y": twice[1]}).to_csv(source)
+    model = smoothbench.SmoothingSpline(twice[0])
+    assert model.fit(twice[1], criterion="gcv").df > 2 * model.fit(twice[1], criterion="auto").df
+    for options, criterion in ([], "auto"), (["--criterion=GCV"], "gcv"):
+        smooth(source, "--out", out, *options)
+        expected = model.fit(twice[1], criterion=criterion).fitted
+        np.testing.assert_allclose(pd.read_csv(out).fit, expected, atol=1e-8)
 
 
 def test_trend_filter_takes_its_options_and_has_no_band(source, capfd):
