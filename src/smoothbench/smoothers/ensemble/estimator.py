@@ -1,130 +1,154 @@
 """`smooth`: the steps of the estimator, in order. docs/smooth.md states them in full."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from numbers import Real
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import rank_filter
 
 from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.base import Tuning
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Design, Sample
-from smoothbench.smoothers.ensemble import noise
-from smoothbench.smoothers.ensemble.blend import blend
-from smoothbench.smoothers.ensemble.local_penalty import local_penalty_fits
-from smoothbench.smoothers.ensemble.outliers import find_outliers
-from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
-from smoothbench.smoothers.polynomials import PiecewisePolynomial
-from smoothbench.smoothers.smoothing_spline import KnotBasis
-from smoothbench.smoothers.spline import SplineProblem
-from smoothbench.smoothers.spline_shape import SplineShape
+from smoothbench.smoothers.ensemble.blend import blend_weights
+from smoothbench.smoothers.ensemble.bounded import Bounds, estimate_bounded_noise
+from smoothbench.smoothers.ensemble.curve import BlendCurve, polish
+from smoothbench.smoothers.ensemble.local_penalty import ORDERS
+from smoothbench.smoothers.ensemble.members import fit_members
+from smoothbench.smoothers.ensemble.noise import Noise, estimate_noise
+from smoothbench.smoothers.ensemble.points import Points
+from smoothbench.smoothers.families import GAUSSIAN, FamilyName, family_named
+from smoothbench.smoothers.smoothing_spline import SmoothingSpline
 
-_ORDERS = 2, 4, 6
 _FEWEST = 10  # distinct x; with fewer there is nothing to adapt to
-_PARTITION_PRIOR = 0.2  # its share of the blend before the data are seen
+_HIGHEST_CORRELATION = 0.99
+# The share of the noise's variance at which the blend is polished. Counts show their jumps faintly.
+_POLISH, _BOUNDED_POLISH = 0.1, 0.01
 
 
-def smooth(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
-    """Smooth y on x with nothing to tune, following jumps, kinks, peaks and uneven noise.
+def smooth(
+    x: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    family: FamilyName = "gaussian",
+    correlation: float | Literal["auto"] = "auto",
+    robust: bool = True,
+) -> Fit:
+    """Estimate the mean of y at each x, with nothing to tune.
 
-    Thirteen fits are blended with weights that change along x: a Bayesian piecewise polynomial,
-    and splines of three orders with a local penalty. The errors must be independent. `weights`
-    are relative precisions, and rows where y is NaN carry none. Deterministic, and O(n).
+    Many fits are blended with weights that change along x: a Bayesian piecewise polynomial,
+    and splines of three orders with a local penalty. So the curve follows jumps, kinks and peaks.
+    The noise may be uneven, skewed, correlated or have outliers. Deterministic, and O(n).
+
+    Parameters
+    ----------
+    x : array_like
+        Numbers, dates or durations, in any order. Ties are allowed.
+    y : array_like
+        One value for each x. Rows where it is NaN carry no weight, and get a fitted value.
+    weights : array_like, optional
+        Relative precisions. For ``family="poisson"`` exposures, and for ``"binomial"`` trials.
+    family : {"gaussian", "poisson", "binomial"}
+        ``"poisson"`` is for counts or rates, and ``"binomial"`` for proportions. Both keep the
+        fit and its bands in range, and allow for overdispersion.
+    correlation : "auto" or float
+        The correlation between the errors at neighbouring x, from -0.99 to 0.99. Give 0 if the
+        errors are known to be independent.
+    robust : bool
+        Whether to set aside a far point that no neighbour vouches for. Give False if the signal
+        has peaks one point wide.
+
+    Returns
+    -------
+    Fit
+        Its `settings` hold the kind of ``noise`` found, the ``correlation`` used, and the number
+        of ``outliers``.
     """
+    distribution, given = family_named(family), _given_correlation(correlation)
+    if not isinstance(robust, bool | np.bool_):
+        raise ValueError(f"robust must be True or False; got {robust!r}")
     design = Design.of(x, weights, fewest=4)
-    sample = design.sample(inputs.column("y", y, len(design.x)).copy())
+    values = inputs.column("y", y, len(design.x)).copy()
+    distribution.check(values)
+    sample = design.sample(values)
     if len(sample.y) < _FEWEST or _is_line(sample):
-        return _spline(sample).tuned()
+        fit = SmoothingSpline(x, weights=weights).fit(values)
+        fit.method = "smooth"
+        return fit
 
-    u, y, w = _shorten_gaps(sample.design.u), sample.y, sample.weights
-    amplitude = 1.3 * float(np.std(y))
-    precisions = w / noise.first_variance(u, sample)
-    pilot = partition_posterior(u, y, precisions, amplitude, np.full(TERMS, len(y) ** -0.5 / TERMS))
+    points = Points.of(sample, values)
+    bounds = (
+        Bounds.shown_by(points) if distribution is GAUSSIAN else Bounds.of(distribution, sample)
+    )
+    if bounds:
+        noise = estimate_bounded_noise(points, bounds, given, robust)
+    else:
+        noise = estimate_noise(points, given, robust)
+    series = noise.series
+    fitted, variance, df, weights_in_blend = _blend(noise)
 
-    trust, skewed = find_outliers(u, sample, pilot.mean, precisions)
-    variance = noise.residual_variance(sample, pilot.mean, pilot.variance * precisions, trust)
-    precisions = trust * w / variance
-    # The pilot tells which degrees this signal uses, and how long its pieces are.
-    shares = (pilot.pieces + 0.3) / np.sum(pilot.pieces + 0.3)
-    prior = shares * np.sqrt(max(2, pilot.pieces.sum()) / (8 * len(y)))
-    partition = partition_posterior(u, y, precisions, amplitude, prior)
+    if noise.kind in ("skewed", "amounts"):  # the members saw a tail cut short, so add it back
+        sd = np.sqrt(series.variance)
+        fitted += sd * np.mean((points.y - fitted) / sd)
+        variance += series.variance * np.var((points.y - series.y) / sd) / len(sd)
+    se = np.sqrt(variance)
+    # A small jump is kept only where the piecewise polynomial clearly fits best.
+    limit = se * (2 - 1.5 * weights_in_blend[:, 0] ** 2)
+    fitted = polish(series, fitted, limit, _BOUNDED_POLISH if bounds else _POLISH)
+    if bounds:
+        fitted = bounds.clip(fitted)
 
-    members = [np.array([partition.mean, partition.variance])[:, :, None]]
-    members += [local_penalty_fits(u, y, precisions, order) for order in _ORDERS]
-    splines = sum(member.shape[2] for member in members[1:])
-    prior = np.array([_PARTITION_PRIOR] + [(1 - _PARTITION_PRIOR) / splines] * splines)
-    fits, variances = np.concatenate(members, axis=2)
-    del members  # at a million points, they are a quarter of the memory
-    fitted, spread, leverage = blend(y, precisions, fits, variances, prior)
-    if skewed:  # discounting one tail moved the fit off the mean; move it back
-        scaled = (y - fitted) / np.sqrt(variance)
-        shift = w @ scaled / w.sum()
-        fitted = fitted + shift * np.sqrt(variance)
-        spread = spread + variance * np.sum((w * (scaled - shift)) ** 2) / w.sum() ** 2
-
-    se, sigma = np.sqrt(spread), float(np.sqrt(variance.mean()))
-    curve = _Interpolant(sample, fitted, se)
+    row_variance = noise.variance * points.weights
     return restore_units(
         sample,
-        sample.observed,
+        values,
         fitted,
         se,
-        curve,
-        sigma=sigma,
-        residual_df=None,
-        df=float(leverage.sum()),
+        BlendCurve(sample.design.u, fitted, variance, series, weights_in_blend),
+        sigma=float(np.sqrt(row_variance.mean())),
+        noise=np.sqrt(row_variance),
+        residual_df=max(float(points.counts.sum() - df) / max(series.long_run, 1), 1.0),
+        family=distribution,
+        df=df,
         method="smooth",
+        settings={
+            "noise": noise.kind,
+            "correlation": series.correlation,
+            "outliers": noise.outliers,
+        },
     )
 
 
-def _spline(sample: Sample) -> SplineProblem:
-    return SplineProblem("smooth", KnotBasis(sample.design), sample, Tuning("gcv", 10))
+class _Blend(NamedTuple):
+    mean: Floats
+    variance: Floats
+    df: float
+    weights: Floats
+
+
+def _blend(noise: Noise) -> _Blend:
+    members = fit_members(noise.series, noise.cautious, noise.pilot, ORDERS)
+    fits, variances, prior = members = members.joined(noise.members) if noise.members else members
+    weights = blend_weights(noise.series, fits, variances, prior / prior.sum(), noise.price)
+    mean, within = np.einsum("ik,ik->i", weights, fits), np.einsum("ik,ik->i", weights, variances)
+    fits -= mean[:, None]
+    between = np.einsum("ik,ik,ik->i", weights, fits, fits)
+    return _Blend(mean, within + between, float(noise.series.leverage(within).sum()), weights)
+
+
+def _given_correlation(correlation: float | str) -> float | None:
+    if isinstance(correlation, str) and correlation == "auto":
+        return None
+    number = isinstance(correlation, Real) and not isinstance(correlation, bool)
+    if not number or not abs(float(correlation)) <= _HIGHEST_CORRELATION:
+        raise ValueError(
+            f"correlation must be 'auto' or a number from -0.99 to 0.99; got {correlation!r}"
+        )
+    return float(correlation)
 
 
 def _is_line(sample: Sample) -> bool:
     u, y = sample.design.u, sample.y
     residuals = y - y[0] - (y[-1] - y[0]) * u / u[-1]
     return bool(sample.weights @ residuals**2 <= 4 * sample.floor)
-
-
-def _shorten_gaps(u: Floats) -> Floats:
-    """No fit draws on data across a gap 300 times the usual, and a longer one costs digits."""
-    gaps = np.diff(u)
-    gaps = np.minimum(gaps, 300 * rank_filter(gaps, -5, 65, mode="mirror"))
-    return np.append(0.0, np.cumsum(gaps / gaps.mean()))
-
-
-@dataclass(frozen=True)
-class _Interpolant:
-    """Modified Akima cubics through the fit, which do not ring at jumps; tangents outside.
-
-    Away from the data, the variance grows by as much as a smoothing spline's does.
-    """
-
-    sample: Sample
-    fitted: Floats
-    fitted_se: Floats
-
-    @cached_property
-    def polynomial(self) -> PiecewisePolynomial:
-        from scipy.interpolate import Akima1DInterpolator  # slow to import, and often not needed
-
-        cubics = Akima1DInterpolator(self.sample.design.u, self.fitted, method="makima")
-        return PiecewisePolynomial(cubics.x, cubics.c[::-1])
-
-    def se(self, u: Floats, derivative: int) -> Floats | None:
-        if derivative:
-            return None
-        knots, (spline, at_knots) = self.sample.design.u, self._spline_variance
-        growth = np.maximum(spline.se(u, 0) ** 2 - np.interp(u, knots, at_knots), 0)
-        return np.asarray(np.sqrt(np.interp(u, knots, self.fitted_se**2) + growth))
-
-    @cached_property
-    def _spline_variance(self) -> tuple[SplineShape, Floats]:
-        problem = _spline(self.sample)
-        lam, sigma = problem.search.minimum().lam, self.sample.sigma(self.fitted, 0)
-        shape = SplineShape(problem.basis, problem.chain, lam, sigma)
-        return shape, shape.se(self.sample.design.u, 0) ** 2

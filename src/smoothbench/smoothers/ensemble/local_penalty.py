@@ -1,19 +1,24 @@
 """Splines with a coefficient at every point and a separate penalty on every difference.
 
 Each minimises  sum_i w_i (y_i - f_i)^2 + sum_j lam_j d_j^2,  with d the divided differences of
-one order and w the noise precisions. Difference j uses e_j = 1 - lam_j var(d_j) degrees of
+one order and w the noise precisions; if the noise is correlated, the first sum is over its
+innovations. Difference j uses e_j = 1 - lam_j var(d_j) degrees of
 freedom. Under the prior that the penalty implies, lam_j d_j^2 has mean e_j, so lam_j is multiplied
 by the ratio of their local sums: the Fellner-Schall update (Wood and Fasiolo 2017), made local.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.kernels.chain import Chain, Rows
+from smoothbench.smoothers.ensemble.series import Series
+from smoothbench.smoothers.kernels.chain import Chain, Measures, Rows
 from smoothbench.smoothers.kernels.compiling import inline, kernel
 from smoothbench.smoothers.kernels.lanes import Lanes, load, maximum, sqrt, store, zeros
 from smoothbench.smoothers.search import Search
 
+ORDERS = 2, 4, 6
 # How far the local sums reach, in degrees of freedom. Each takes a SIMD lane.
 MEMORIES = np.array([1.0, 2.5, 8.0, 1e6])
 _WIDTH = len(MEMORIES)
@@ -25,30 +30,65 @@ _GAIN = 1.1  # a little over 1, so that penalties grow where there is only noise
 _DF_PRICE = 2.4  # in the risk that picks the common lam to start from
 
 
-def local_penalty_fits(x: Floats, y: Floats, precisions: Floats, order: int) -> Floats:
-    """The fits and their variances, of shape (2, points, memories)."""
-    n, unit = len(x), np.exp(-np.log(precisions).mean() / 2)
-    y, precisions = y / unit, precisions * unit**2
-    padded = np.concatenate([x, x[-1] + (x[-1] - x[-2]) * np.arange(1, order + 1)])
-    gaps = np.column_stack([(padded[r : n + r] - x) / r for r in range(1, order + 1)])
-    values, differences = (_picks(n, order + 1, entry) for entry in (0, order))
-    lengths = gaps[:, -1].copy()
-    chain = Chain(gaps, values, precisions, y, differences, lengths, order)
+class LocalSplines:
+    """The splines of one order on one series, one for each of the memories."""
 
-    def risk(log_lams: Floats) -> tuple[Floats, Floats, Floats]:
-        measures = chain.measure(np.exp(log_lams))
-        return measures.df, measures.rss + _DF_PRICE * measures.df, measures.rss
+    def __init__(self, series: Series, order: int) -> None:
+        x, n = series.x, len(series.x)
+        self._unit = float(np.exp(-np.log(series.precisions).mean() / 2))
+        padded = np.concatenate([x, x[-1] + (x[-1] - x[-2]) * np.arange(1, order + 1)])
+        gaps = np.column_stack([(padded[r : n + r] - x) / r for r in range(1, order + 1)])
+        # Row i is f[i] - carry[i] * f[i - 1], written in the state of point i - 1.
+        innovations = np.zeros((n, order + 1))
+        innovations[:, 0], innovations[1:, 1] = 1 - series.carry, gaps[:-1, 0]
+        data = Rows(innovations, np.r_[0, 2 : n + 1, n])
+        weights = series.innovation_precisions * self._unit**2
+        y, lengths = series.innovations(series.y) / self._unit, gaps[:, -1].copy()
+        self._chain = Chain(gaps, data, weights, y, _picks(n, order + 1, order), lengths, order)
+        self._roughest = np.log(0.1 / 4**order) + (2 * order - 1) * np.log(np.median(lengths))
 
-    low = np.log(0.1 / 4**order) + (2 * order - 1) * np.log(np.median(lengths))
-    lams = np.full((n, _WIDTH), Search(risk, low, order, 0.9 * n).minimum()[0])
-    room, out = chain.room(_WIDTH), np.empty((2, n, _WIDTH))
-    for _ in range(_ROUNDS):
-        chain.solve_lanes(lams, differences, room, *out)
-        _update(lams, lengths, out[0], out[1], MEMORIES, room)
-    chain.solve_lanes(lams, values, room, *out)
-    out[0] *= unit
-    out[1] *= unit**2 * _INFLATION
-    return out
+    def penalties(self, rounds: int = _ROUNDS) -> Floats:
+        """lam for each difference and memory."""
+        chain, n = self._chain, len(self._chain.y)
+        lams = np.full((n, _WIDTH), self._best(lambda m, _: m.rss + _DF_PRICE * m.df)[0])
+        room, out = chain.room(_WIDTH), np.empty((2, n, _WIDTH))
+        for _ in range(rounds):
+            chain.solve_lanes(lams, chain.penalty, room, *out)
+            _update(lams, chain.penalty_weights, out[0], out[1], MEMORIES, room)
+        return lams
+
+    def solve(self, lams: Floats, difference: int = 0) -> Floats:
+        """The fits, or a divided difference of them, and the variances: (2, points, memories)."""
+        chain, n = self._chain, len(self._chain.y)
+        out, forms = np.empty((2, n, _WIDTH)), _picks(n, chain.order + 1, difference)
+        chain.solve_lanes(lams, forms, chain.room(_WIDTH), *out)
+        out[0] *= self._unit
+        out[1] *= self._unit**2 * _INFLATION
+        return out
+
+    def evidence(self, amplitude: float) -> float:
+        """The log marginal likelihood at the best common lam and the best scale of the noise."""
+        chain, n = self._chain, len(self._chain.y)
+        free, order = n - chain.order, chain.order
+
+        def deviance(measures: Measures, log_lams: Floats) -> Floats:
+            misfit = free * (1 + np.log(np.maximum(measures.objective, 1e-300) / free))
+            return np.asarray(misfit + measures.log_det - n * log_lams)
+
+        lam, least = self._best(deviance)
+        best = chain.measure(np.array([lam]))
+        scales = np.log(chain.penalty_weights).sum() + np.log(chain.weights).sum()
+        # The free polynomial may move by the amplitude over the stretch that one df covers.
+        start = order * ((order - 1) / 2 * np.log(n / best.df[0]) - np.log(amplitude))
+        return float((scales - least) / 2 - free * np.log(self._unit) + start)
+
+    def _best(self, score: Callable[[Measures, Floats], Floats]) -> tuple[float, float]:
+        def measure(log_lams: Floats) -> tuple[Floats, Floats, Floats]:
+            measures = self._chain.measure(np.exp(log_lams))
+            return measures.df, score(measures, log_lams), np.full(len(log_lams), -np.inf)
+
+        most_df = 0.9 * len(self._chain.y)
+        return Search(measure, self._roughest, self._chain.order, most_df).minimum()
 
 
 def _picks(n: int, m: int, entry: int) -> Rows:

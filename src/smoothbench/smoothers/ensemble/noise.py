@@ -1,68 +1,110 @@
-"""The variance of the noise along x, for a row of weight 1."""
+"""Noise that may be uneven, skewed or correlated and have outliers, but has no bound nearby."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
-from scipy.ndimage import median_filter
-from scipy.special import digamma, polygamma
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.design import Sample
-from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
+from smoothbench.smoothers.ensemble import level
+from smoothbench.smoothers.ensemble.correlation import estimate_correlation
+from smoothbench.smoothers.ensemble.members import Members
+from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
+from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
+from smoothbench.smoothers.ensemble.points import Points
+from smoothbench.smoothers.ensemble.running import running_mean, running_rank
+from smoothbench.smoothers.ensemble.series import Series
 
 _CHI2_MEDIAN = 0.455
-_ORDER = 6  # of differences: high enough to cancel a wave of five points to a cycle
 _DIFFERENCE_DF = 0.32  # neighbouring differences overlap, so each is worth less than one df
-_LEAST_SD = 1e-7  # of half the range of y
+_TOO_LARGE = 9.0  # a square over so many variances is probably not noise
+_SKEWED_REACH = 2.5  # in standard deviations: where a skewed tail is cut for the members
 
 
-def first_variance(x: Floats, sample: Sample) -> Floats:
-    """From the scatter among ties, or else high differences, clipped where signal inflates them."""
-    squares = _differences(x, sample.y, sample.weights) ** 2
-    squares = np.minimum(squares, 7 * median_filter(squares, 31, mode="mirror") / _CHI2_MEDIAN)
-    alone = sample.design.counts == 1
-    return _variance_curve(sample, alone * _DIFFERENCE_DF * squares, alone * _DIFFERENCE_DF)
+@dataclass(frozen=True)
+class Noise:
+    """What is known of the noise once the pilot fits are done."""
+
+    kind: Literal["symmetric", "skewed", "counts", "amounts"]
+    series: Series  # what the members fit. A long tail is cut, and the estimator must add it back
+    cautious: Series  # the same with any larger variance, for the member that takes single points
+    pilot: Posterior
+    variance: Floats  # of each y, with its tails
+    outliers: int  # the number of points set aside
+    price: Floats  # for `blend_weights`
+    members: Members | None = None  # further fits that suit this noise
 
 
-def residual_variance(sample: Sample, fitted: Floats, leverage: Floats, trust: Floats) -> Floats:
-    squares = trust * sample.weights * (sample.y - fitted) ** 2
-    return _variance_curve(sample, squares, np.maximum(1 - leverage, 0.01))
+def estimate_noise(points: Points, correlation: float | None, robust: bool) -> Noise:
+    """Two rounds of a pilot fit, the level of the noise about it, and the outliers."""
+    y, n = points.y, len(points.y)
+    outliers, roughness = Outliers.none(n), points.differences() ** 2
+    series = Series(points.x, y, _first_variance(points, roughness), outliers.trust)
+    rough = pilot_posterior(series)
+    variance = _residual_variance(points, series, rough, outliers.chance, roughness)
+    if robust:
+        outliers = find_outliers(points, rough.mean, rough.mean, variance)
+
+    series = replace(series, variance=variance, trust=outliers.trust)
+    series, pilot = estimate_correlation(series, correlation)
+    variance = series.variance
+    if robust:
+        outliers = find_outliers(points, pilot.mean, rough.mean, variance)
+    # Under correlation, a pilot misses more signal, and its residuals would spoil the level.
+    if not series.correlation:
+        variance = _residual_variance(points, series, pilot, outliers.chance, roughness)
+
+    z = (y - pilot.mean) / np.sqrt(variance)
+    whole = variance * (1 + np.mean(outliers.chance * np.minimum(z**2, 25)))
+    if _is_skewed(z):  # far points are then part of the noise, and count towards the mean
+        reach = np.where(outliers.chance > 0.1, _SKEWED_REACH * np.sqrt(whole), np.inf)
+        cut = np.clip(y, pilot.mean - reach, pilot.mean + reach)
+        series = replace(series, y=cut, variance=whole, trust=np.ones(n))
+        return Noise("skewed", series, series, pilot, whole, 0, np.ones(n))
+    series = replace(series, variance=variance, trust=outliers.trust)
+    count = int(np.count_nonzero(outliers.chance > 0.5))
+    return Noise("symmetric", series, series, pilot, whole, count, np.ones(n))
 
 
-def _differences(x: Floats, y: Floats, weights: Floats) -> Floats:
-    """Divided differences, each scaled to have the noise's variance; padded to the length of x."""
-    count = len(x) - _ORDER
-    points = [slice(shift, count + shift) for shift in range(_ORDER + 1)]
-    total, variance = np.zeros(count), np.zeros(count)
-    for here in points:
-        factor = 1 / np.prod([x[here] - x[other] for other in points if other != here], axis=0)
-        total += factor * y[here]
-        variance += factor**2 / weights[here]
-    return np.pad(total / np.sqrt(variance), (_ORDER // 2, _ORDER - _ORDER // 2), mode="edge")
+def _first_variance(points: Points, roughness: Floats) -> Floats:
+    """From the scatter among ties, or else high differences, but not those that signal swells."""
+    swollen = roughness > _TOO_LARGE * running_rank(roughness, 31) / _CHI2_MEDIAN
+    df = (
+        _DIFFERENCE_DF * ((points.counts == 1) & (running_mean(swollen.astype(float), 3) == 0))
+        + 1e-9
+    )
+    squares, df = df * roughness + points.scatter, df + points.counts - 1
+    return level.variance_curve(squares, df, points.least_variance, level.SLOW) / points.weights
 
 
-def _variance_curve(sample: Sample, squares: Floats, df: Floats) -> Floats:
-    """Pool squares into bins of at least 8 df, and smooth their logs by the partition model."""
-    squares, df = squares + sample.scatter, df + sample.design.counts - 1
-    n, reached = len(df), np.cumsum(df)
-    bins = max(1, int(reached[-1] / max(8, n ** (1 / 3))))
-    labels = ((reached - df / 2) * (bins / reached[-1]) + 1e-6).astype(np.int64)
-    labels = np.cumsum(np.diff(labels, prepend=labels[0]) > 0)
-    least = _least_variance(sample)
-    half_df = np.maximum(np.bincount(labels, df) / 2, 0.5)
-    pooled = np.maximum(np.bincount(labels, squares) / (2 * half_df), least)
-    logs = np.log(pooled * half_df) - digamma(half_df)  # unbiased for the log of the variance
-    centres = np.bincount(labels, np.arange(n)) / np.bincount(labels)
-    weights = 0.05 / np.sqrt(len(logs)) * 0.3 ** np.arange(TERMS)
-    smooth = partition_posterior(centres, logs, 1 / polygamma(1, half_df), 1.5, weights).mean
-    # Too low a variance makes the fit chase noise, while too high a one costs little. So beside a
-    # change of level, take the higher side.
-    padded = np.pad(smooth, 1, mode="edge")
-    highest = np.max([padded[:-2], smooth, padded[2:]], axis=0)
-    return np.asarray(np.exp(np.interp(np.arange(n), centres, highest)))
+def _residual_variance(
+    points: Points, series: Series, pilot: Posterior, outlying: Floats, roughness: Floats
+) -> Floats:
+    residuals, before = points.y - pilot.mean, series.variance * points.weights
+    squares = points.weights * residuals**2
+    # Signal that the pilot missed swells the residuals more than it does the high differences.
+    most = 2 * (running_mean(roughness, 21) + points.least_variance)
+    squares *= most / np.maximum(running_mean(squares, 21), most)
+    # A missed peak lies on one side of the pilot, and a burst of noise on both.
+    sides = [running_mean(squares / before * (sign * residuals > 0), 9) for sign in (-1, 1)]
+    burst = np.minimum(*sides)
+    outlying = outlying * (burst < 2)
+
+    df = np.maximum(1 - series.leverage(pilot.variance), 0.01) + points.counts - 1
+    squares = (1 - outlying) * (squares + points.scatter) + outlying * 1.5 * before
+    df = (1 - outlying) * df + outlying
+    belief = 1 / (1 + (squares / (df * before * _TOO_LARGE * np.maximum(burst, 1))) ** 4)
+    squares *= 1.05  # what that takes from Gaussian noise
+    curve = level.variance_curve(
+        belief * squares, belief * df, points.least_variance, level.ANY_PACE
+    )
+    # If the pilot missed a wave throughout, the differences show less noise in all.
+    shown = np.mean((roughness + points.least_variance) / curve)
+    curve *= min(1, shown * (1 + 1.5 * np.sqrt(2 / (_DIFFERENCE_DF * len(df)))))
+    return curve / points.weights
 
 
-def _least_variance(sample: Sample) -> float:
-    """Counts and coarsely rounded y repeat exactly. That is no sign that they are free of noise."""
-    y = sample.y
-    blips = (y[:-2] == y[2:]) & (y[1:-1] != y[2:])
-    step = np.abs(y[1:-1] - y[2:])[blips].min() if np.count_nonzero(blips) > 2 else 0.0
-    return float(max(step**2 / 4, _LEAST_SD**2, sample.floor / len(y)))
+def _is_skewed(z: Floats) -> bool:
+    """Judged by the middle three quarters, which a few outliers do not reach."""
+    low, middle, high = np.quantile(z, [0.12, 0.5, 0.88])
+    return bool(abs(low + high - 2 * middle) > (high - low) * np.sqrt(0.08**2 + 5 / len(z)))

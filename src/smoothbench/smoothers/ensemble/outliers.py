@@ -1,52 +1,79 @@
 """Tells outliers from narrow peaks.
 
-One point far from level neighbours may be either. Such points count as outliers only if the noise
-itself shows that it has them: they lie on both sides of the curve, or its bulk is skewed.
+Each point is ordinary, an outlier, or part of a narrow peak. Outliers and peaks lie equally far
+from the curve around them. They differ in their neighbours, which lean towards a peak and take no
+notice of an outlier. How common each is, on each side of the curve, is estimated by EM.
 """
 
-import math
-from statistics import NormalDist
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter, rank_filter
+from scipy.special import ndtr
 
-from smoothbench.fit import Floats
-from smoothbench.smoothers.design import Sample
+from smoothbench.fit import Floats, Ints
+from smoothbench.smoothers.ensemble.points import Points
+from smoothbench.smoothers.ensemble.running import running_rank
 
-_QUANTILE = NormalDist().inv_cdf
+_WINDOWS = 7, 21  # of the curve around a point. The wider shows that it tops a broader peak
+_NEAR = 2.0  # a point within so many standard deviations is ordinary
+_REACH = 4.0  # the likeliest distance of an outlier or a peak, in standard deviations
+_PRIOR_OUTLIERS, _PRIOR_PEAKS = 0.5, 0.05  # how many each side is taken to have, before the data
+_SCEPTICISM = 30.0  # where one point in so many is an outlier, neighbours count for half
+_ROUNDS = 8
 
 
 class Outliers(NamedTuple):
-    trust: Floats  # a factor for each precision
-    skewed: bool
+    chance: Floats
+    trust: Floats  # a factor for each precision, which puts a sure outlier one sd from the curve
+
+    @classmethod
+    def none(cls, n: int) -> "Outliers":
+        return cls(np.zeros(n), np.ones(n))
 
 
-def find_outliers(x: Floats, sample: Sample, pilot: Floats, precisions: Floats) -> Outliers:
-    y, n = sample.y, len(x)
-    low, level, high = (rank_filter(pilot, rank, 7, mode="mirror") for rank in (1, 3, 5))
-    distance, z = np.abs(y - level), (y - level) * np.sqrt(precisions)
+def find_outliers(
+    points: Points,
+    pilot: Floats,
+    rough: Floats,
+    variance: Floats,
+    distance: Callable[[Floats], Floats] | None = None,
+) -> Outliers:
+    """`pilot` is the best fit so far, and `rough` one that set no point aside.
 
-    # How far the curve itself could move here: as its neighbours do, or at their slope.
-    gaps = np.diff(x)
-    climb = median_filter(np.abs(np.diff(pilot)) / gaps, 9, mode="mirror") * gaps
-    movement = np.maximum(np.minimum(high - level, level - low), _wider_side(climb))
-    # Neighbours are no witnesses across a long gap, nor against the mean of several rows.
-    remoteness = _wider_side(gaps / median_filter(gaps, 15, mode="mirror"))
-    judged = (remoteness < 8) & (sample.design.counts < 3)
+    `distance(curve)` says how many sd each y lies above a curve, if the noise is not symmetric.
+    """
+    y, gaps = points.y, np.diff(points.x)
+    around = [_surroundings(pilot, gaps, size) for size in _WINDOWS]
+    z = np.array(
+        [distance(each) if distance else (y - each) / np.sqrt(variance) for each in around]
+    )
+    z /= _allowance(rough, gaps, variance)
+    z /= max(1.0, float(np.median(np.abs(z[0]))) / 0.6745)
+    # Rows that share an x and agree vouch for each other.
+    alone = (points.counts == 1) | (2 * points.scatter > points.weights * (y - around[0]) ** 2)
+    far, chance = np.flatnonzero(alone & (np.abs(z[0]) > _NEAR)), np.zeros(len(y))
+    chance[far] = _outlier_chances(z, far)
+    # A fit follows a very far point on a small part of its weight, so the odds are squared.
+    verdict = chance**2 / (chance**2 + (1 - chance) ** 2)
+    return Outliers(chance, np.maximum(z[0] ** 2, 1) ** -verdict)
 
-    lone = np.sort((z * judged * (distance > 4 * movement + (high - low) / 2))[1:-1])
-    farthest, few = min(lone[-1], -lone[0]), 3 + n // 200
-    bulk = max(np.median(np.abs(y - pilot) * np.sqrt(precisions)) / _QUANTILE(0.75), 0.6)
-    tails = min(lone[-few:].mean(), -lone[:few].mean()) / bulk
-    # Each limit is 0.8 beyond what Gaussian noise would reach.
-    heavy = farthest > math.sqrt(2 * math.log(n)) + 0.8 or tails > 0.8 - _QUANTILE(0.4 * few / n)
-    skewed = _is_skewed(z[judged & (movement**2 * precisions < 0.25)])
-    if not (heavy or skewed):
-        return Outliers(np.ones(n), False)
-    suspect = judged & (distance > 3 * movement) & (skewed | (np.abs(z) < 2 * farthest**2))
-    squares = (suspect * z) ** 2
-    return Outliers(np.maximum(1 / (1 + (squares / 9) ** 2), 1 / (1 + squares)), skewed)
+
+def _surroundings(pilot: Floats, gaps: Floats, size: int) -> Floats:
+    """The pilot without features under half of `size` wide. A plain median fails on a slope."""
+    trend = np.append(0.0, np.cumsum(running_rank(np.diff(pilot) / gaps, size) * gaps))
+    return np.asarray(trend + running_rank(pilot - trend, size))
+
+
+def _allowance(rough: Floats, gaps: Floats, variance: Floats) -> Floats:
+    """A factor on the sd. Neighbours say less across a long gap, or amid sharp bends."""
+    bends = np.pad(np.abs(np.diff(np.diff(rough) / gaps)), 1, mode="edge")
+    bend = running_rank(bends, 21, 8)
+    # A curve often bends most at an end. These bends are the first that the end points leave alone.
+    bend[:2], bend[-2:] = max(bend[0], bends[3:5].min()), max(bend[-1], bends[-5:-3].min())
+    movement = 4 * np.maximum((bend * _wider_side(gaps)) ** 2 / variance - 1, 0)
+    remoteness = _wider_side(gaps / running_rank(gaps, 15, 11)) / 3
+    return np.asarray(np.sqrt(np.maximum(remoteness, 1) ** 2 + movement))
 
 
 def _wider_side(between: Floats) -> Floats:
@@ -54,9 +81,50 @@ def _wider_side(between: Floats) -> Floats:
     return np.maximum(np.append(between[0], between), np.append(between, between[-1]))
 
 
-def _is_skewed(residuals: Floats) -> bool:
-    """Judged by the middle 70%, which a few peaks do not reach."""
-    if len(residuals) < 30:
-        return False
-    shorter, longer = np.sort(np.diff(np.quantile(residuals, [0.15, 0.5, 0.85])))
-    return bool(longer > shorter * (1.2 + 10 / math.sqrt(len(residuals))) + 0.05)
+def _outlier_chances(z: Floats, far: Ints) -> Floats:
+    """For the points `far`. `z` has a row of distances for each window."""
+    n, own = z.shape[1], z[0, far]
+    above, side = own > 0, np.sign(own)
+    # Window x neighbour x point, and positive towards the point.
+    beside = side * z[:, np.array([np.maximum(far - 1, 0), np.minimum(far + 1, n - 1)])]
+    exists = np.array([far > 0, far < n - 1])
+    leaning = _leaning_density(beside, np.maximum(side * z[:, None, far], _NEAR))
+    ordinary_beside, stray_beside = _normal(beside), _far_density(beside) + 2 * _normal(beside / 2)
+    ordinary_own, far_own = _normal(own), _far_density(own)
+    before, after = far.searchsorted(far - 4), far.searchsorted(far + 5)
+
+    def rate(chances: Floats, prior: float) -> Floats:
+        """A point is made likelier by its like elsewhere, but not by itself or its neighbours."""
+        sums = np.append(0.0, np.cumsum(chances))
+        return np.asarray((sums[-1] - sums[after] + sums[before] + prior) / n)
+
+    this_side = other_side = peak_rate = np.full(len(far), 1 / n)
+    for _ in range(_ROUNDS):
+        ordinary = 1 - this_side - other_side
+        unmoved = (
+            ordinary * ordinary_beside + np.where(beside > 0, this_side, other_side) * stray_beside
+        )
+        # One neighbour in ten ignores even a peak, as at the side of a step.
+        ratios = np.where(exists, 0.1 + 0.9 * leaning / np.maximum(unmoved, 1e-100), 1)
+        vouching = ratios.prod(axis=1).mean(axis=0) ** (1 / (1 + _SCEPTICISM * this_side))
+        outlier, peak = this_side * far_own, peak_rate * far_own * vouching
+        total = ordinary * ordinary_own + outlier + peak
+        rates = [rate(outlier / total * each, _PRIOR_OUTLIERS) for each in (above, ~above)]
+        this_side, other_side = np.where(above, rates, rates[::-1])
+        peak_rate = rate(peak / total / 2, _PRIOR_PEAKS)
+    return np.asarray(outlier / total)
+
+
+def _leaning_density(z: Floats, height: Floats) -> Floats:
+    """Beside a peak, a point is at any share of its height, at a small share, or itself far out."""
+    anywhere, low = ((ndtr(z) - ndtr(z - top)) / top for top in (height, height / 4))
+    return np.asarray(0.5 * anywhere + 0.25 * low + 0.25 * _far_density(z) * (z > 0))
+
+
+def _normal(z: Floats) -> Floats:
+    return np.asarray(np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+
+
+def _far_density(z: Floats) -> Floats:
+    """Of the distance on one side: 0 at 0, highest at the reach, and with a Cauchy's tail."""
+    return np.asarray(4 * _REACH / np.pi * (z / (_REACH**2 + z**2)) ** 2)

@@ -1,19 +1,21 @@
 """The posterior mean of a piecewise polynomial whose breaks and degrees are all unknown.
 
 A product partition model (Barry and Hartigan 1992), solved by the forward-backward recursions of
-Fearnhead (2006). A piece of L points and degree d has prior weight weights[d] / sqrt(L). In the
-orthogonal polynomials of its own points, component j <= d is normal with a root mean square of
-about amplitude / 2^j. The noise has known precisions w.
+Fearnhead (2006). A piece of L points and degree d has prior weight weights[d] / sqrt(L), times
+the relative gap before it. In the orthogonal polynomials of its own points, component j <= d is
+normal with a root mean square of about amplitude / 2^j. The noise is known: autoregressive within
+a piece, and independent between pieces.
 
 Only SLOTS candidate starts for the current piece are kept, one to a SIMD lane, so the cost is O(n).
 """
 
-from math import comb
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from smoothbench.fit import Floats
+from smoothbench.smoothers.ensemble.series import Series
 from smoothbench.smoothers.kernels.compiling import inline, kernel
 from smoothbench.smoothers.kernels.givens import EMPTY, absorb
 from smoothbench.smoothers.kernels.lanes import (
@@ -32,6 +34,7 @@ from smoothbench.smoothers.kernels.lanes import (
 TERMS = 6  # degrees 0 to 5
 SLOTS = 32
 _WIDTH = 16
+_ONE_BLOCK = 1100  # up to this many points, all states are kept, and none is computed twice
 
 # A state of the forward pass has one row of SLOTS values for each of these fields.
 _TRIANGLE = 0  # the piece's data, as in `givens`, in powers of x - origin
@@ -51,32 +54,52 @@ class Posterior(NamedTuple):
     mean: Floats
     variance: Floats
     pieces: Floats  # the expected number of each degree
+    evidence: float  # the log marginal likelihood, without its factors of 2 pi
 
 
-def partition_posterior(
-    x: Floats, y: Floats, precisions: Floats, amplitude: float, weights: Floats
-) -> Posterior:
-    centre = float(np.mean(y))
+def pilot_posterior(series: Series) -> Posterior:
+    """With all degrees equally likely."""
+    return partition_posterior(series, np.full(TERMS, len(series.y) ** -0.5 / TERMS))
+
+
+def partition_posterior(series: Series, weights: Floats) -> Posterior:
+    centre, amplitude = series.centre, series.amplitude
     # A monic Legendre polynomial on [0, 1] has mean square 1 / (C(2j, j)^2 (2j + 1)).
     scales = np.array(
-        [(amplitude * comb(2 * j, j) / 2**j) ** 2 * (2 * j + 1) for j in range(TERMS)]
+        [(amplitude * math.comb(2 * j, j) / 2**j) ** 2 * (2 * j + 1) for j in range(TERMS)]
     )
-    mean, variance, pieces = _smooth(x, y - centre, precisions, scales, weights)
-    return Posterior(centre + mean, variance, pieces)
+    mean, variance = np.empty((2, len(series.y)))
+    counts, mixture = np.zeros((TERMS, SLOTS)), np.zeros((_MIXTURE_FIELDS, SLOTS))
+    data = series.x, series.y - centre, series.precisions, series.carry, series.gain
+    openings = np.log(series.relative_gaps / np.sqrt(series.gain))
+    evidence = _smooth(*data, openings, scales, weights, mixture, mean, variance, counts)
+    evidence += float(np.log(series.innovation_precisions).sum()) / 2
+    return Posterior(centre + mean, variance, counts.sum(axis=1), evidence)
 
 
 @kernel
 def _smooth(
-    x: Floats, y: Floats, w: Floats, scales: Floats, prior: Floats
-) -> tuple[Floats, Floats, Floats]:
+    x: Floats,
+    y: Floats,
+    w: Floats,
+    carry: Floats,
+    gain: Floats,
+    openings: Floats,
+    scales: Floats,
+    prior: Floats,
+    mixture: Floats,
+    mean: Floats,
+    variance: Floats,
+    counts: Floats,
+) -> float:
     """Runs forward keeping a state per block, then replays the blocks in reverse to go back."""
     n = len(y)
-    block = max(16, int(n**0.5) // 2)
+    block = n if n <= _ONE_BLOCK else int(n**0.5) // 2
     blocks = (n + block - 1) // block
     tape, saved = np.empty((block + 1, _FIELDS, SLOTS)), np.empty((blocks, _FIELDS, SLOTS))
-    slots, log_past = np.empty(n, np.int64), np.zeros(n + 1)
-    mean, variance, counts = np.empty(n), np.empty(n), np.zeros((TERMS, SLOTS))
-    mixture, work = np.zeros((_MIXTURE_FIELDS, SLOTS)), np.empty((TERMS, SLOTS))
+    slots, log_past = np.empty(n, np.int64), np.empty(n + 1)
+    work = np.empty((TERMS, SLOTS))
+    log_past[0] = 0.0
     for slot in range(SLOTS):
         _open(saved[0], slot, x[0], -1e18, -1e300)
     ending = 1.0  # the probability that a piece ends at the current point
@@ -87,8 +110,8 @@ def _smooth(
         for i in range(first, last):
             before, state = tape[i - first], tape[i - first + 1]
             slots[i] = _make_room(before, state, i)
-            _open(state, slots[i], x[i], i, log_past[i])
-            log_past[i + 1] = _observe(state, x[i], y[i], w[i], i, scales, prior, work)
+            _open(state, slots[i], x[i], i, log_past[i] + openings[i])
+            log_past[i + 1] = _observe(state, x, y, w[i], carry[i], gain[i], i, scales, prior, work)
         if turn < blocks - 1:
             _copy(tape[block], saved[number + 1])
             continue
@@ -99,7 +122,7 @@ def _smooth(
             ending = mixture[_MASS, slots[i]]
             for field in range(_MIXTURE_FIELDS):
                 mixture[field, slots[i]] = 0.0
-    return mean, variance, counts.sum(axis=1)
+    return float(log_past[n])
 
 
 @inline
@@ -143,35 +166,47 @@ def _make_room(before: Floats, state: Floats, i: int) -> int:
         if distance < nearest and slot != loser:
             heir, nearest = slot, distance
     if i >= SLOTS:
-        state[_LOG_PAST, heir] += np.log1p(state[_SHARE, loser] / state[_SHARE, heir])
+        state[_LOG_PAST, heir] += math.log1p(state[_SHARE, loser] / state[_SHARE, heir])
         return loser
     return i
 
 
 @inline
 def _observe(
-    state: Floats, x: float, y: float, w: float, i: int, scales: Floats, prior: Floats, logs: Floats
+    state: Floats,
+    x: Floats,
+    y: Floats,
+    w: float,
+    carry: float,
+    gain: float,
+    i: int,
+    scales: Floats,
+    prior: Floats,
+    logs: Floats,
 ) -> float:
     """Add a point to every candidate piece. Returns log p(y so far, a piece ends here)."""
-    m, zero = TERMS, zeros(_WIDTH)
+    m, zero, before = TERMS, zeros(_WIDTH), max(i - 1, 0)
     t, row, highest = scratch(zero), scratch(zero), zero - np.inf
     for slot in range(0, SLOTS, _WIDTH):
-        offset = x - _get(state, _ORIGIN, slot)
-        row[0], row[m] = zero + 1.0, zero + y
-        for j in range(m - 1):
-            row[j + 1] = row[j] * offset
+        length = i + 1.0 - _get(state, _BIRTH, slot)
+        linked = zero - maximum(1.0 - length, -1.0)  # 0 for the piece that starts here, else 1
+        offset, earlier = x[i] - _get(state, _ORIGIN, slot), x[before] - _get(state, _ORIGIN, slot)
+        power, carried = zero + 1.0, linked * carry
+        row[m] = y[i] - carried * y[before]
+        for j in range(m):
+            row[j] = power - carried
+            power, carried = power * offset, carried * earlier
         for j in range(m):
             for k in range(m + 1):
                 if k >= j:
                     t[j * (m + 1) + k] = _get(state, j * (m + 1) + k, slot)
-        misfit = _get(state, _RSS, slot) + absorb(t, m, row, zero + w, 0)
+        misfit = _get(state, _RSS, slot) + absorb(t, m, row, w + linked * (w * (gain - 1.0)), 0)
         _put(state, _RSS, slot, misfit)
         for j in range(m):
             for k in range(m + 1):
                 if k >= j:
                     _put(state, j * (m + 1) + k, slot, t[j * (m + 1) + k])
 
-        length = i + 1.0 - _get(state, _BIRTH, slot)
         span = maximum(offset, 1e-9) * length / maximum(length - 1.0, 1.0)
         per_power, unit, occam = 1.0 / (span * span), zero + 1.0, 1.0 / length
         for j in range(m):
@@ -190,7 +225,9 @@ def _observe(
             log -= 0.5 * row[m - 1 - down]
 
     _put(state, _SHARE, 0, highest)
-    reference, everything = state[_SHARE, :_WIDTH].max(), zero
+    reference, everything = -np.inf, zero
+    for slot in range(_WIDTH):
+        reference = max(reference, state[_SHARE, slot])
     for slot in range(0, SLOTS, _WIDTH):
         share = zero
         for j in range(m):
@@ -199,7 +236,7 @@ def _observe(
             share += chance
         _put(state, _SHARE, slot, share)
         everything += share
-    return float(reference + np.log(total(everything)))
+    return float(reference + math.log(total(everything)))
 
 
 @inline
@@ -213,7 +250,10 @@ def _mix_in(mixture: Floats, state: Floats, ending: float, counts: Floats) -> No
         scratch(zero),
         scratch(zero),
     )
-    scale = ending / state[_SHARE].sum()
+    shares = zero
+    for slot in range(0, SLOTS, _WIDTH):
+        shares += _get(state, _SHARE, slot)
+    scale = ending / total(shares)
     for slot in range(0, SLOTS, _WIDTH):
         later = _get(state, _SHARE, slot) * scale
         if total(later) < 1e-12:
