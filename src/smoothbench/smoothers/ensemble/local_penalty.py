@@ -16,7 +16,7 @@ from smoothbench.smoothers.ensemble.series import Series
 from smoothbench.smoothers.kernels.chain import Chain, Measures, Rows
 from smoothbench.smoothers.kernels.compiling import inline, kernel
 from smoothbench.smoothers.kernels.lanes import Lanes, load, maximum, sqrt, store, zeros
-from smoothbench.smoothers.search import Search
+from smoothbench.smoothers.search import Minimum, Search
 
 ORDERS = 2, 4, 6
 # How far the local sums reach, in degrees of freedom. Each takes a SIMD lane.
@@ -50,7 +50,7 @@ class LocalSplines:
     def penalties(self, rounds: int = _ROUNDS) -> Floats:
         """lam for each difference and memory."""
         chain, n = self._chain, len(self._chain.y)
-        lams = np.full((n, _WIDTH), self._best(lambda m, _: m.rss + _DF_PRICE * m.df)[0])
+        lams = np.full((n, _WIDTH), self._best(lambda m, _: m.rss + _DF_PRICE * m.df).lam)
         room, out = chain.room(_WIDTH), np.empty((2, n, _WIDTH))
         for _ in range(rounds):
             chain.solve_lanes(lams, chain.penalty, room, *out)
@@ -75,14 +75,13 @@ class LocalSplines:
             misfit = free * (1 + np.log(np.maximum(measures.objective, 1e-300) / free))
             return np.asarray(misfit + measures.log_det - n * log_lams)
 
-        lam, least = self._best(deviance)
-        best = chain.measure(np.array([lam]))
+        best = self._best(deviance)
         scales = np.log(chain.penalty_weights).sum() + np.log(chain.weights).sum()
         # The free polynomial may move by the amplitude over the stretch that one df covers.
-        start = order * ((order - 1) / 2 * np.log(n / best.df[0]) - np.log(amplitude))
-        return float((scales - least) / 2 - free * np.log(self._unit) + start)
+        start = order * ((order - 1) / 2 * np.log(n / best.df) - np.log(amplitude))
+        return float((scales - best.score) / 2 - free * np.log(self._unit) + start)
 
-    def _best(self, score: Callable[[Measures, Floats], Floats]) -> tuple[float, float]:
+    def _best(self, score: Callable[[Measures, Floats], Floats]) -> Minimum:
         def measure(log_lams: Floats) -> tuple[Floats, Floats, Floats]:
             measures = self._chain.measure(np.exp(log_lams))
             return measures.df, score(measures, log_lams), np.full(len(log_lams), -np.inf)
