@@ -1,7 +1,6 @@
 """The blend as a curve that can be differentiated, with standard errors everywhere."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from smoothbench.smoothers.ensemble.local_penalty import ORDERS, LocalSplines
 from smoothbench.smoothers.ensemble.members import spline_columns
 from smoothbench.smoothers.ensemble.running import running_rank
 from smoothbench.smoothers.ensemble.series import Series
+from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 
 _POLISH_ORDER, _POLISH_ROUNDS = 4, 10

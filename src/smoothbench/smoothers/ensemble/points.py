@@ -1,7 +1,6 @@
 """The data as `smooth` counts them: one point for each distinct x."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.ensemble.running import running_rank
+from smoothbench.smoothers.lazy import cached_property
 
 _LONGEST_GAP = 300  # times the usual. No fit draws on data across more, and it would cost digits
 _ORDER = 6  # of differences: high enough to cancel a wave of five points to a cycle

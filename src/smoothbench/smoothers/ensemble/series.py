@@ -1,12 +1,12 @@
 """What the members of the ensemble are given: values in order of x, and their noise."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble.running import running_mean
+from smoothbench.smoothers.lazy import cached_property
 
 
 @dataclass(frozen=True, eq=False)
