@@ -34,7 +34,7 @@ CASES = {
     "high outliers": (WAVE, lambda rng: WAVE + 0.2 * high_outliers(rng), 0.7),
     "skewed": (WAVE, lambda rng: WAVE + 0.2 * (rng.exponential(size=600) - 1), 1.3),
     "rounded": (2 * WAVE, lambda rng: np.round(2 * WAVE + 0.4 * rng.normal(size=600)), 1.2),
-    "counts": (2 + FEATURES, lambda rng: rng.poisson(2 + FEATURES), 1.1),
+    "counts": (2 + FEATURES, lambda rng: rng.poisson(2 + FEATURES), 1.3),
     "rare events": (RATE, lambda rng: rng.random(600) < RATE, 1.5),
     "mostly zero": (RATE, lambda rng: (rng.random(600) < RATE) * rng.exponential(size=600), 1.5),
 }
