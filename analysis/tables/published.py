@@ -27,8 +27,8 @@ def published(study: Study) -> tuple[pd.DataFrame, str, str] | None:
     lines = file.read_text(encoding="utf-8-sig").splitlines()
     note = " ".join(line.lstrip("# ") for line in lines if line.startswith("#"))
     text = "\n".join(line for line in lines if not line.startswith("#"))
-    values = pd.read_csv(StringIO(text), sep=None, engine="python", skipinitialspace=True)
-    values = values.rename(columns=str.strip).dropna(how="all")
+    values = pd.read_csv(StringIO(text), sep=None, engine="python", dtype=str)
+    values = values.rename(columns=str.strip).map(str.strip, na_action="ignore").dropna(how="all")
     keys = [name for name in values.columns if name in study.scenarios]
     measures = [name for name in values.columns if f"{name}_se" in study.summary]
     known = {"method", *keys, *measures, *(f"{name}_se" for name in measures)}
@@ -41,8 +41,11 @@ def published(study: Study) -> tuple[pd.DataFrame, str, str] | None:
     (measure,), wanted = measures, [measures[0], f"{measures[0]}_se"]
     numeric = [*wanted, *study.scenarios[keys].select_dtypes("number")]
     values = values.reindex(columns=["method", *keys, *wanted])
+    # Shown to the digits that the paper gives.
+    pairs = zip(values[measure], values[wanted[1]], strict=True)
+    values["text"] = [value if pd.isna(se) else f"{value} ({se})" for value, se in pairs]
     try:
-        values = values.astype(dict.fromkeys(numeric, float) | {"method": str})
+        values = values.dropna(subset=["method", measure]).astype(dict.fromkeys(numeric, float))
     except ValueError as error:
         raise ValueError(f"{file.name} holds text where a number is needed: {error}") from None
     scenarios = study.scenarios.astype({key: float for key in keys if key in numeric})
@@ -53,7 +56,7 @@ def published(study: Study) -> tuple[pd.DataFrame, str, str] | None:
         raise ValueError(f"a row of {file.name} fits several scenarios; add a column to tell which")
     if len(matched) < len(values):
         note += f" {len(values) - len(matched)} published values fit no scenario here."
-    return matched[["scenario", "method", *wanted]], measure, note.strip()
+    return matched[["scenario", "method", *wanted, "text"]], measure, note.strip()
 
 
 def ratios_to_first(data: pd.DataFrame, measure: str) -> "pd.Series[float]":
@@ -68,6 +71,7 @@ def ratios_to_first(data: pd.DataFrame, measure: str) -> "pd.Series[float]":
 def combined(study: Study, theirs: pd.DataFrame, measure: str) -> pd.DataFrame:
     counts = study.summary[["ok", "failures", "not_applicable"]]
     ours = columns(study, measure).join(counts)
+    ours["text"] = list(map(estimate, ours[measure], ours[f"{measure}_se"]))
     theirs = theirs.assign(ok=1, failures=0, not_applicable=0)
     both = [
         theirs.assign(source="published", column=theirs["method"] + ", published"),
@@ -103,10 +107,7 @@ def table(study: Study) -> Table | None:
         raise ValueError(f"no row of {study.config.name}.csv fits a scenario of this study")
     data = combined(study, theirs, measure)
     heads = data["column"].unique().tolist()
-    cells = {}
-    for row in data.to_dict("records"):
-        value, se = row[measure], row[f"{measure}_se"]
-        cells[row["scenario"], row["column"]] = marked(estimate(value, se), pd.Series(row))
+    cells = {(row.scenario, row.column): marked(str(row.text), row) for row in data.itertuples()}
 
     rows = []
     for key in study.keys:
@@ -127,5 +128,10 @@ def table(study: Study) -> Table | None:
     ]
     caption = f"{capital(study.measure_name(measure))}: published results, and ours."
     return Table(
-        ["Scenario"], heads, rows, study.keyed(data.drop(columns="column")), caption, notes
+        ["Scenario"],
+        heads,
+        rows,
+        study.keyed(data.drop(columns=["column", "text"])),
+        caption,
+        notes,
     )
