@@ -29,14 +29,14 @@ def contestants(study: Study) -> tuple[str, list[str]] | None:
 def errors(study: Study, own: str, rivals: list[str]) -> pd.DataFrame:
     """Each rival's error over that of range weights: overall, by function and by noise."""
     draws, scenarios = Draws.of(study), study.scenarios
-    groups = {ALL: scenarios["scenario"]}
+    groups = {("all", ALL): scenarios["scenario"]}
     for factor in ("function", "noise"):
         if scenarios[factor].nunique() > 1:
             for name, part in scenarios.groupby(factor, sort=False):
                 label = study.label(str(name))
-                groups[f"{label} noise" if factor == "noise" else label] = part["scenario"]
+                groups[factor, f"{label} noise" if factor == "noise" else label] = part["scenario"]
     rows = []
-    for group, keys in groups.items():
+    for (factor, group), keys in groups.items():
         losses = draws.losses[np.isin(draws.keys, keys)]
         test = all(draws.testable[key] for key in keys)
         for method in rivals:
@@ -44,8 +44,8 @@ def errors(study: Study, own: str, rivals: list[str]) -> pd.DataFrame:
             if not np.isnan(pair).any():  # the survivors of failures are no fair sample
                 found = compare(*pair, test)
                 ends = {"ratio": found.ratio, "se": found.se, "low": found.low, "high": found.high}
-                rows.append({"panel": "error", "group": group, "method": method} | ends)
-    return pd.DataFrame(rows)
+                rows.append({"factor": factor, "group": group, "method": method} | ends)
+    return pd.DataFrame(rows).assign(panel="error")
 
 
 def costs(study: Study, own: str, rivals: list[str]) -> pd.DataFrame:
@@ -84,6 +84,9 @@ def figure(study: Study) -> Iterator[Plot] | None:
         ax.axvline(1, color=study.look(own).colour, linewidth=0.8)
         for place in range(0, len(groups), 2):
             ax.axhspan(place - 0.5, place + 0.5, color="0.95", linewidth=0, zorder=0)
+        kinds = rows.drop_duplicates("group")["factor"]
+        for place in np.flatnonzero(kinds != kinds.shift())[1:]:
+            ax.axhline(place - 0.5, color="0.5", linewidth=0.5)
         for shift, method in zip(np.linspace(-0.5, 0.5, len(rivals) + 2)[1:], rivals, strict=False):
             part = rows[rows["method"] == method]
             part = part.assign(place=part["group"].map(groups.index) + shift)

@@ -7,12 +7,13 @@ import numpy as np
 
 from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers.base import Criterion, Tuning
+from smoothbench.smoothers.basis import Basis
 from smoothbench.smoothers.design import Design, Sample
 from smoothbench.smoothers.kernels.chain import WIDTH, Rows
 from smoothbench.smoothers.noise_level import noise_level
 from smoothbench.smoothers.pspline import PSpline
 from smoothbench.smoothers.smoothing_spline import KnotBasis
-from smoothbench.smoothers.spline import Basis, SplineProblem
+from smoothbench.smoothers.spline import SplineProblem
 
 _MORE_NOISE = 1.5
 

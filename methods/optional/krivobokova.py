@@ -62,6 +62,7 @@ def most_likely(spline: LocalPenalty, hats: Floats) -> tuple[Floats, float]:
     bends = np.diff(np.eye(size), 2, axis=0)
     roughness, bend_variance = bends.T @ bends, 1.0
     theta = np.full(size, np.log(min(spline.global_lam("reml"), spline.pilot_lam)))
+    squares, overlaps = hats**2, hats[:, :-1] * hats[:, 1:]  # only neighbouring hats overlap
     previous = np.full(len(sample.y), np.inf)
     for _ in range(_MOST_STEPS):
         lams = np.exp(np.clip(hats @ theta, *spline.log_lam_range))
@@ -74,7 +75,10 @@ def most_likely(spline: LocalPenalty, hats: Floats) -> tuple[Floats, float]:
 
         score, information = scoring_terms(spline, lams, float(noise))
         prior = roughness / bend_variance
-        covariance = np.linalg.inv((hats.T * information) @ hats + prior + 1e-6 * np.eye(size))
+        beside = np.diag(information @ overlaps, 1)
+        covariance = np.linalg.inv(
+            np.diag(information @ squares + 1e-6) + beside + beside.T + prior
+        )
         step = covariance @ (hats.T @ score - prior @ theta)
         theta = theta + step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
         bend_df = size - 2 - np.sum(covariance * prior)
