@@ -44,10 +44,10 @@ labels:
   smooth: smooth()
   trend_filter: Cubic trend filter
   trend_filter_auto: Trend filter, any degree
-  ruppert_carroll: Penalty by GCV
-  krivobokova: Penalty by likelihood
-  storlie: Pilot weights
-  free_knots: Free knots
+  ruppert_carroll: Local GCV spline
+  krivobokova: Local REML spline
+  storlie: Pilot-weighted spline
+  free_knots: Free-knot spline
   heteroscedastic: Uneven
   wavelet_haar: TI Haar
   wavelet_symmlet: TI Symmlet 8

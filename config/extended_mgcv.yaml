@@ -27,7 +27,7 @@ claim: smooth
 labels:
   smooth: smooth()
   mgcv_adaptive: mgcv adaptive
-  ruppert_carroll: Penalty by GCV
-  krivobokova: Penalty by likelihood
-  storlie: Pilot weights
-  free_knots: Free knots
+  ruppert_carroll: Local GCV spline
+  krivobokova: Local REML spline
+  storlie: Pilot-weighted spline
+  free_knots: Free-knot spline

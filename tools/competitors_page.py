@@ -50,6 +50,13 @@ def relative_errors(results):
     return results.scenarios.set_index("scenario").loc[logs.index], logs
 
 
+def milliseconds(results):
+    """A column of median times at the largest n."""
+    fits = results.fits[results.fits["n"] == results.fits["n"].max()].query("status == 'ok'")
+    medians = 1000 * fits.groupby("method")["cpu_seconds"].median()
+    return {"CPU ms": medians.map(lambda ms: f"{float(f'{ms:.2g}'):g}")}
+
+
 def cost(results):
     minutes = results.fits["cpu_seconds"].sum() / 60
     failed = int(results.summary["failures"].sum())
@@ -74,12 +81,7 @@ def extended(cores):
         chosen = grid & (scenarios["noise"] == noise.name)
         groups[f"Grid: {results.config.label(noise.name)}"] = logs[chosen]
     means = pd.DataFrame({name: np.exp(part.mean(skipna=False)) for name, part in groups.items()})
-    ranking = two_decimals(means.sort_values("Grid").drop(results.config.reference))
-    largest = results.fits[
-        (results.fits["n"] == data["n"].max()) & (results.fits["status"] == "ok")
-    ]
-    milliseconds = 1000 * largest.groupby("method")["cpu_seconds"].median()
-    ranking["CPU ms"] = milliseconds.map(lambda ms: f"{float(f'{ms:.2g}'):g}")
+    ranking = two_decimals(means.sort_values("Grid")).assign(**milliseconds(results))
     return {
         "range_weights": markdown(answer.sort_values("MSE: All scenarios"), results),
         "extended": f"{markdown(ranking, results)}\n\n{cost(results)}",
@@ -91,7 +93,7 @@ def extended_mgcv(cores):
     scenarios, logs = relative_errors(results)
     means = np.exp(logs.groupby(scenarios["function"]).mean().T)
     means = means.rename(columns=results.config.label).assign(All=np.exp(logs.mean(skipna=False)))
-    table = two_decimals(means.sort_values("All").drop(results.config.reference))
+    table = two_decimals(means.sort_values("All")).assign(**milliseconds(results))
     return {"extended_mgcv": f"{markdown(table, results)}\n\n{cost(results)}"}
 
 

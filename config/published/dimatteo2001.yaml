@@ -31,13 +31,13 @@ methods:
   - {name: smoothing_spline, options: {solver: native}}
   - adaptive_pspline
   - {name: smooth, label: smooth()}
-  - {name: free_knots, label: Free knots}
-  - {name: ruppert_carroll, label: Penalty by GCV}
-  - {name: krivobokova, label: Penalty by likelihood}
-  - {name: storlie, label: Pilot weights}
+  - {name: free_knots, label: Free-knot spline}
+  - {name: ruppert_carroll, label: Local GCV spline}
+  - {name: krivobokova, label: Local REML spline}
+  - {name: storlie, label: Pilot-weighted spline}
 
 reference: smoothing_spline
-section: [figures/examples, tables/published]
+section: [tables/published]
 labels: {smooth_spline: Smooth spline, sine_peak: Sine with a peak, broken_spline: Spline with a jump}
 phrases:
   - the adaptive P-spline

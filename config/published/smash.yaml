@@ -57,10 +57,10 @@ methods:
   - adaptive_pspline
   - {name: smooth, label: smooth()}
   - {name: wavelet, label: TI Symmlet 8}
-  - {name: free_knots, label: Free knots}
-  - {name: ruppert_carroll, label: Penalty by GCV}
-  - {name: krivobokova, label: Penalty by likelihood}
-  - {name: storlie, label: Pilot weights}
+  - {name: free_knots, label: Free-knot spline}
+  - {name: ruppert_carroll, label: Local GCV spline}
+  - {name: krivobokova, label: Local REML spline}
+  - {name: storlie, label: Pilot-weighted spline}
 
 # The other methods have no model for counts, and fit them by least squares.
 options_for:
