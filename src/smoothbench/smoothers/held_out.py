@@ -12,7 +12,7 @@ s^2, a generous bound on the point's noise variance, and takes over there.
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ _LOG_DF_PRICE = 2.0  # in noise variances
 _NORMAL_MEDIAN, _NORMAL_SPIKE, _NORMAL_KURTOSIS = 0.455, 0.78, 5.0
 _KURTOSIS_PRICE, _MOST_KURTOSIS = 0.7, 18.0  # more, for each unit of kurtosis up to this,
 _FEW_DF = 8.0  # on df past about this many
+_UNEXPLAINED = 2.2  # times the noise: an error that must be mostly signal
 
 
 class Errors(NamedTuple):
@@ -102,11 +103,19 @@ class HeldOut:
         """
         return _df_price(df, self._rows, self._excess_kurtosis)
 
+    @cached_property
     def noise_variance(self) -> float:
-        """An estimate that jumps do not inflate: from the median bend, or else from the spikes."""
+        """From the median bend, which jumps do not inflate. Spikes can up to double it, as the
+        median falls short under uneven noise."""
         middle = len(self._bends) // 2
         self._bends.partition(middle)
-        return max(float(self._bends[middle]) / _NORMAL_MEDIAN, self._mean_spike / _NORMAL_SPIKE)
+        by_median = float(self._bends[middle]) / _NORMAL_MEDIAN
+        return min(max(self._mean_spike / _NORMAL_SPIKE, by_median), 2 * by_median)
+
+    def exceeds_noise(self, score: float) -> bool:
+        """Whether an error with this log is far more than the spikes or bends account for."""
+        variance = math.exp(score) / (self._rows * _UNEXPLAINED)
+        return variance > self._mean_spike / _NORMAL_SPIKE and variance > self.noise_variance
 
     def by_point(self, chain: Chain, lam: float) -> Floats:
         """The terms of the held-out error at one lam."""

@@ -127,18 +127,21 @@ def auto_search(
         start, order = basis.rough_log_lam, basis.order
         return Search(lambda t: scores(sums(np.exp(t))), start, order, rows=rows)
 
-    roughest = search_by(held_out.auto_scores)
-    if not roughest.minimum().df > max(_BARELY_RESOLVED * rows, _MANY_DF):
-        return roughest
-    price = 2 * held_out.noise_variance()
-
     def gcv(found: Floats) -> Scores:
         return gcv_scores(sample, rows, basis.order, found[0], found[1])
 
     def mallows(found: Floats) -> Scores:
         df, rss = found[0], found[1]
-        return df, np.log(sample.total_rss(rss + price * df)), np.log(sample.total_rss(rss))
+        risk = rss + 2 * held_out.noise_variance * df
+        return df, np.log(sample.total_rss(risk)), np.log(sample.total_rss(rss))
 
+    roughest, many_df = search_by(held_out.auto_scores), max(_BARELY_RESOLVED * rows, _MANY_DF)
+    _, score, df = roughest.minimum()
+    # Many close jumps can pass for noise, but for far more than is seen between neighbours.
+    if not df > many_df and not (
+        held_out.exceeds_noise(score) and search_by(gcv).minimum().df > many_df
+    ):
+        return roughest
     for rival in search_by(gcv), search_by(mallows):
         lam = roughest.minimum().lam
         if rival.least_lam() < lam and rival.minimum().lam < lam:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from smoothbench.smoothers import inputs
 from smoothbench.smoothers.base import PATH_LENGTH, Problem, Smoother, Tuning
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Sample
-from smoothbench.smoothers.held_out import advantage
+from smoothbench.smoothers.held_out import HeldOut, advantage
 from smoothbench.smoothers.kernels.active_set import Solution, Solver
 from smoothbench.smoothers.kernels.fusion import FusionSolver
 from smoothbench.smoothers.lazy import cached_property
@@ -24,6 +24,8 @@ from smoothbench.smoothers.spline import SplineProblem
 
 _LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer to keep to it
 _EXACT = 1e-8  # residuals this small, beside half the range of y, end the default path
+_NEARLY_AS_GOOD = 8.0  # in noise variances
+_WELL_RESOLVED = 0.25  # of the rows, as df. Past this REML oversmooths
 _AUTO_FOLDS = 5
 _FEWEST_TO_FOLD = 10  # distinct x
 _CLEAR = 1.0  # standard errors by which held-out error must favour a fit rougher than the spline
@@ -157,9 +159,7 @@ class TrendProblem(Problem):
         sample = self.sample
         if len(sample.y) < 4:
             return len(solutions) - 1
-        spline = SplineProblem("", KnotBasis(sample.design), sample, self.tuning)
-        lam, _, spline_df = spline.search.minimum()
-        spline_rss = self._rss(spline.chain.solve(np.array([lam]), spline.basis.data)[0][0])
+        spline_df, spline_rss = self._spline_df_and_rss()
         rough = np.array(
             [each.df > spline_df and self._rss(each.fitted) < spline_rss for each in solutions]
         )
@@ -176,6 +176,22 @@ class TrendProblem(Problem):
             elif solutions[place].df > 1.5 * solutions[best].df + 5:  # well past the minimum
                 break
         return best if advantage(least, safe_errors) > _CLEAR else safe
+
+    def _spline_df_and_rss(self) -> tuple[float, float]:
+        """Of the tuned smoothing spline, or of REML's if that is smoother and all but as good.
+
+        REML's choice is the steadier, and knots make more of each spare df than a spline does.
+        """
+        sample, basis = self.sample, KnotBasis(self.sample.design)
+        spline, held_out = SplineProblem("", basis, sample, self.tuning), HeldOut(sample)
+        steady = SplineProblem("", basis, sample, replace(self.tuning, criterion="reml"))
+        lams = np.array([spline.search.minimum().lam, steady.search.minimum().lam])
+        sums = held_out.sums(spline.chain, lams)
+        dfs, scores, _ = held_out.auto_scores(sums)
+        rows = self.tuning.rows(sample)
+        near = (scores[1] - scores[0]) * rows < _NEARLY_AS_GOOD
+        which = int(near and dfs[1] < dfs[0] < _WELL_RESOLVED * rows)
+        return float(dfs[which]), float(sample.total_rss(sums[1, which]))
 
     def with_df(self, df: float) -> Fit:
         """df moves in whole steps and not always one way, so this finds the nearest it can."""
