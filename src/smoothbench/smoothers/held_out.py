@@ -110,7 +110,10 @@ class HeldOut:
         middle = len(self._bends) // 2
         self._bends.partition(middle)
         by_median = float(self._bends[middle]) / _NORMAL_MEDIAN
-        return min(max(self._mean_spike / _NORMAL_SPIKE, by_median), 2 * by_median)
+        by_spikes = self._mean_spike / _NORMAL_SPIKE
+        if by_median == 0 and np.count_nonzero(self._spikes) > 0.1 * len(self._spikes):
+            return by_spikes  # runs of equal counts, not a signal without noise
+        return min(max(by_spikes, by_median), 2 * by_median)
 
     def exceeds_noise(self, score: float) -> bool:
         """Whether an error with this log is far more than the spikes or bends account for."""
@@ -194,7 +197,8 @@ def _auto_scores(
 @inline
 def _point_error(square: Lanes, leverage: Lanes, bound: Lanes) -> Lanes:
     left = maximum(1.0 - leverage, 1e-12)
-    left_out, mallows = square / (left * left), square + leverage * (2 * bound)
+    # Where r and 1 - h are both lost in rounding, their ratio must not pass for small.
+    left_out, mallows = (square + 1e-21 * bound) / (left * left), square + leverage * (2 * bound)
     return 0.0 - maximum(0.0 - left_out, 0.0 - mallows)  # the lesser
 
 

@@ -25,7 +25,7 @@ from smoothbench.smoothers.spline import SplineProblem
 _LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer to keep to it
 _EXACT = 1e-8  # residuals this small, beside half the range of y, end the default path
 _NEARLY_AS_GOOD = 8.0  # in noise variances
-_WELL_RESOLVED = 0.25  # of the rows, as df. Past this REML oversmooths
+_WELL_RESOLVED = 0.35  # of the rows, as df. Past this REML oversmooths
 _AUTO_FOLDS = 5
 _FEWEST_TO_FOLD = 10  # distinct x
 _CLEAR = 1.0  # standard errors by which held-out error must favour a fit rougher than the spline
