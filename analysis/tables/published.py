@@ -26,7 +26,7 @@ def published(study: Study) -> tuple[pd.DataFrame, str, str] | None:
         return None
     lines = file.read_text(encoding="utf-8-sig").splitlines()
     note = " ".join(line.lstrip("# ") for line in lines if line.startswith("#"))
-    text = "\n".join(line for line in lines if not line.startswith("#"))
+    text = "\n".join(line for line in lines if line.strip() and not line.startswith("#"))
     values = pd.read_csv(StringIO(text), sep=None, engine="python", dtype=str)
     values = values.rename(columns=str.strip).map(str.strip, na_action="ignore").dropna(how="all")
     keys = [name for name in values.columns if name in study.scenarios]

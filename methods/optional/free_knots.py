@@ -52,11 +52,12 @@ def fit(x: Floats, y: Floats, price: float = 8.0, guard: bool = True) -> Fit:
         lone, limit = spikes(sample.y), _LONE_POINT_LIMIT * usual_sd
         tamed = replace(sample, y=sample.y - lone + np.clip(lone, -limit, limit))
         spline = RegressionSpline(sample, choose_knots(tamed, price, noise, df, cautious=True))
+    se = spline.sigma * np.sqrt(spline.leverages / sample.weights)
     return restore_units(
         sample,
         y.copy(),
         spline.fitted,
-        spline.sigma * np.sqrt(spline.leverages / sample.weights),
+        se if spline.df < sample.observations else None,
         spline,
         sigma=spline.sigma,
         residual_df=sample.observations - spline.df,

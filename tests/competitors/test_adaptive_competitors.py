@@ -85,7 +85,7 @@ def test_keeps_data_without_noise(name, truth):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", NAMES)
 @settings(max_examples=25, derandomize=True, deadline=None)
-@given(seed=st.integers(0, 999), n=st.integers(5, 60), ties=st.booleans(), counts=st.booleans())
+@given(seed=st.integers(0, 999), n=st.integers(4, 60), ties=st.booleans(), counts=st.booleans())
 def test_small_awkward_samples_get_a_sound_fit(name, seed, n, ties, counts):
     rng = np.random.default_rng(seed)
     x = np.sort(rng.uniform(size=n)).repeat(rng.integers(1, 4, n) if ties else 1)
@@ -95,6 +95,7 @@ def test_small_awkward_samples_get_a_sound_fit(name, seed, n, ties, counts):
     except NotApplicable:
         assert name == "storlie" and n < 8
         return
+    assert fit.se is None or np.isfinite(fit.se).all()
     assert 1.99 < fit.df < n + 1e-6
     assert fit.fitted.mean() == pytest.approx(y.mean(), abs=1e-6)
     assert np.sum((y - fit.fitted) ** 2) <= np.sum((y - y.mean()) ** 2) + 1e-9

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from smoothbench.commands.init import init
+from smoothbench.reporting import Study
 from smoothbench.study import plugins
 from smoothbench.study.config import load
 
@@ -65,17 +66,64 @@ def test_each_scenario_has_a_published_value_and_the_engine_knows_none(name):
     assert not [file for file in engine if name[:5] in file.read_text().lower()]
 
 
-def test_the_commands_of_the_page_lead_to_its_table(tmp_path):
-    init(tmp_path)
+@pytest.fixture(scope="module")
+def walked_through(tmp_path_factory):
+    """A new study, after every command of docs/add-your-method.md."""
+    root = tmp_path_factory.mktemp("newcomer")
+    init(root)
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/add-your-method.md").read_text(), re.S)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = ["bash", "-e", "-c", "".join(blocks)]
-    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
+    subprocess.run(command, cwd=root, env=os.environ | {"PATH": path}, check=True)
+    return root
 
-    text = (tmp_path / "results/mine/tables/published.md").read_text()
+
+def read_published(root, text):
+    (root / "config/published/mine.csv").write_text(text, encoding="utf-8")
+    module = plugins.load(ROOT, ROOT / "analysis/tables/published.py")
+    return module.published(Study(root, root / "results/mine"))
+
+
+def test_the_commands_of_the_page_lead_to_its_table(walked_through):
+    text = (walked_through / "results/mine/tables/published.md").read_text()
     assert "BARS, published" in text and "0.008" in text and "Genovese and Kass" in text
-    fits = pd.read_csv(tmp_path / "results/mine/fits.csv")
+    fits = pd.read_csv(walked_through / "results/mine/fits.csv")
     means = fits.groupby("method", sort=False)["mse"].mean().to_numpy()
     last_row = next(line for line in text.splitlines() if "Ratio to BARS" in line)
     shown = [float(cell) for cell in last_row.split("|")[2:-1]]
     np.testing.assert_allclose(shown, np.r_[0.008, 0.015, means] / 0.008, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff# Source\nfunction;method;mse\npeak;BARS;0.0080\n",
+        "# Source\n\nfunction, n, method, mse\npeak, 101, BARS, 0.0080\n,,,\n",
+    ],
+)
+def test_published_values_are_read_as_people_type_them(walked_through, text):
+    values, measure, note = read_published(walked_through, text)
+    assert (values["text"].tolist(), values["mse"].tolist()) == (["0.0080"], [0.008])
+    assert (measure, note) == ("mse", "Source")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("function,method,error\npeak,BARS,1\n", "one of the study's measures"),
+        ("function,method,mse\npeak,BARS,low\n", "text where a number"),
+        ("function,method,mse\npeak,BARS,1\npeak,BARS,2\n", "two values"),
+    ],
+)
+def test_a_wrong_file_of_published_values_is_named(walked_through, text, cause):
+    with pytest.raises(ValueError, match=f"mine.csv .*{cause}"):
+        read_published(walked_through, text)
+
+
+def test_the_figure_of_range_weights_shows_ratios_of_mean_errors(walked_through):
+    study = Study(walked_through, walked_through / "results/mine")
+    module = plugins.load(ROOT, ROOT / "analysis/figures/range_weights.py")
+    assert module.figure(study) is None  # no method here estimates a penalty
+    means = study.fits.groupby("method")["mse"].mean()
+    (ratio,) = module.errors(study, "adaptive_pspline", ["free_knots"])["ratio"]
+    assert ratio == pytest.approx(means["free_knots"] / means["adaptive_pspline"])
