@@ -6,10 +6,9 @@ import pandas as pd
 
 from analysis._compare import hardest, judged, loss_name, rivals, with_additions
 from smoothbench.reporting import Study
-from smoothbench.reporting.digits import counted, in_words, percent, share, span
+from smoothbench.reporting.digits import counted, percent, share, span
 
 DEGREES = ["piecewise constant", "piecewise linear", "quadratic", "cubic"]
-MOST_NAMED = 2
 
 
 def evidence(study: Study) -> pd.DataFrame:
@@ -35,41 +34,43 @@ def wins(study: Study, rows: pd.DataFrame) -> str:
     return share((worst["verdict"] == "supported").sum(), len(worst), "scenario")
 
 
-def places(study: Study, some: pd.DataFrame, among: pd.DataFrame) -> str:
-    """'two of the four scenarios on Blocks'."""
-    kinds = {study.settings_of[key]["function"] for key in some["scenario"]}
-    alike = sum(study.settings_of[key]["function"] in kinds for key in among["scenario"])
-    if len(some) == 1:
-        return f"on {study.where(some['scenario'].iloc[0])}"
-    if alike == len(among):
-        return f"in {in_words(len(some))} of them" if len(some) < alike else "throughout"
-    return f"in {share(len(some), alike, 'scenario')} on {functions(study, some['scenario'])}"
-
-
 def setbacks(study: Study, rows: pd.DataFrame) -> str:
     """Sentences on the scenarios in which the claimant loses, and on those left undecided."""
     worst = hardest(rows)
     lost, open_ = (worst[worst["verdict"] == verdict] for verdict in ("contradicted", "undecided"))
-    groups = sorted(lost.groupby("method", sort=False), key=lambda group: -len(group[1]))
-    openings = ["It loses", "It also loses"]
     text = ""
-    for opening, (method, own) in zip(openings, groups, strict=False):
+    if len(lost):
+        kinds = {study.settings_of[key]["function"] for key in lost["scenario"]}
+        alike = sum(study.settings_of[key]["function"] in kinds for key in worst["scenario"])
+        every = len(lost) == alike
+        place = f"in {share(alike, alike, 'scenario') if every else counted(len(lost), 'scenario')}"
+        place += f" on {functions(study, lost['scenario'])}" if alike < len(worst) else ""
+        place = f"on {study.where(lost['scenario'].iloc[0])}" if len(lost) == 1 else place
+        single = lost["method"].nunique() == 1
+        rival = study.names(lost["method"]) if single else "the best competitor"
         text += (
-            f" {opening} {places(study, own, worst)}, where its {loss_name(study)} is "
-            f"{span(own['ratio'], own['se'])} times that of {study.phrase(str(method))}."
+            f" It loses {place}, where its {loss_name(study)} is "
+            f"{span(lost['ratio'], lost['se'])} times that of {rival}."
         )
-    if rest := lost[~lost["method"].isin([method for method, _ in groups[:MOST_NAMED]])].shape[0]:
-        text += f" Other methods beat it in {counted(rest, 'further scenario')}."
+    if len(open_) == len(worst):
+        text += " The outcome is undecided" + (" throughout" if len(worst) > 1 else "")
+    elif len(open_) > 1:
+        where = f", on {functions(study, open_['scenario'])},"
+        same = functions(study, open_["scenario"]) == functions(study, worst["scenario"])
+        text += (
+            f" The remaining {counted(len(open_), 'scenario')}{'' if same else where} are undecided"
+        )
+    elif len(open_):
+        text += f" The remaining scenario, {study.where(open_['scenario'].iloc[0])}, is undecided"
     if len(open_):
-        why = ", as fits or standard errors are missing" if open_["p"].isna().all() else ""
-        text += f" The comparison is undecided {places(study, open_, worst)}{why}."
+        text += ", as fits or standard errors are missing." if open_["p"].isna().all() else "."
     return text
 
 
 def fixed_degree(study: Study) -> str:
-    """The trend filter's degree, which decides how it fares at jumps."""
+    """The trend filter's degree, on which the paper's claim depends."""
     filters = [entry for entry in study.config.methods if entry.plugin == "trend_filter"]
-    if len(filters) != 1:
+    if len(filters) != 1 or study.entries[str(study.config.claim)].plugin != "adaptive_pspline":
         return ""
     options = study.plugin("methods", filters[0]).get("defaults", {}) | filters[0].options
     degree = options.get("degree")
@@ -98,12 +99,13 @@ def verdict(study: Study, pointer: str = "") -> list[str]:
         )
         won = hardest(main).query("verdict == 'supported'")
         text = (
-            f"On {functions(study, main['scenario'])}, {claimant} has a significantly lower {loss} "
-            f"than {others} in {wins(study, main)}{pointer}."
+            f"{claimant} has a significantly lower {loss} than {others} in {wins(study, main)} "
+            f"on {functions(study, main['scenario'])}{pointer}."
         )
         if len(won):
             closest = "" if count == 1 else " over the closest one"
-            text += f" Its margin{closest} is {percent(1 - won['ratio'])}."
+            there = " there" if len(won) < len(hardest(main)) else ""
+            text += f" Its margin{closest}{there} is {percent(1 - won['ratio'])}."
         paragraphs.append(text + setbacks(study, main) + fixed_degree(study))
     if len(original) > len(main):
         added = original.loc[original["added_method"], "method"]

@@ -30,26 +30,29 @@ def broken(x: Any, *ys: Any) -> list[Any]:
     ]
 
 
-def draw_fit(study: Study, ax: Axes, rows: pd.DataFrame, band: bool = False) -> None:
-    """One method's fit over the data, and over the truth if it is known."""
-    method, many = rows["method"].iloc[0], len(rows) > MOST_VECTOR_POINTS
-    # An exhibit's variant has the colour of the method that it varies.
-    kin = [m.name for m in study.config.methods if m.plugin == study.entries[method].plugin]
-    look = study.look(method if method in kin or not kin else kin[0])
+def draw_data(ax: Axes, rows: pd.DataFrame, truth_width: float = 0.35) -> None:
+    """The data, and the truth if it is known. They set the limits, so all methods share them."""
     x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
     dots = {"marker": ".", "markersize": 4 if len(x) < 300 else 2.4, "markeredgewidth": 0}
-    grey = "0.5" if band else DATA_GREY
-    ax.plot(x, y, linestyle="", color=grey, label="Data", rasterized=many, **dots)  # type: ignore[arg-type]
+    dots["rasterized"] = len(x) > MOST_VECTOR_POINTS
+    ax.plot(x, y, linestyle="", color=DATA_GREY if "truth" in rows else "0.5", label="Data", **dots)  # type: ignore[arg-type]
     if "truth" in rows:
-        ax.plot(*broken(x, rows["truth"]), color="black", linewidth=0.35, label="Truth")
-    x, fitted, se = broken(x, rows["fitted"], rows["se"])
-    if band and not np.isnan(se).all():
-        limits = fitted - 1.96 * se, fitted + 1.96 * se
-        ax.fill_between(x, *limits, color=look.tint, linewidth=0, rasterized=many)
-    ax.plot(x, fitted, color=look.colour)  # solid, as dashes would hide the fit's wiggles
-    # Limits come from the data alone, so that all methods are seen on one scale.
+        ax.plot(*broken(x, rows["truth"]), color="black", linewidth=truth_width, label="Truth")
     pad = 0.08 * (np.ptp(y) or 1)
     ax.set(xlabel="x", ylabel="y", ylim=(y.min() - pad, y.max() + pad))
+
+
+def draw_fit(study: Study, ax: Axes, rows: pd.DataFrame, band: bool = False) -> None:
+    """One method's fit over the data. An exhibit's variant has the colour of its method."""
+    method = rows["method"].iloc[0]
+    kin = [m.name for m in study.config.methods if m.plugin == study.entries[method].plugin]
+    look = study.look(method if method in kin or not kin else kin[0])
+    draw_data(ax, rows)
+    x, fitted, se = broken(rows["x"], rows["fitted"], rows["se"])
+    if band and not np.isnan(se).all():
+        limits, many = (fitted - 1.96 * se, fitted + 1.96 * se), len(x) > MOST_VECTOR_POINTS
+        ax.fill_between(x, *limits, color=look.tint, linewidth=0, rasterized=many)
+    ax.plot(x, fitted, color=look.colour)  # solid, as dashes would hide the fit's wiggles
 
 
 def gallery(

@@ -93,21 +93,19 @@ def winners(study: Study) -> str:
     sentences = []
     name = f"average {loss}" if averaged else loss
     for leaders, found in sorted(groups.items(), key=lambda group: (len(group[0]), -len(group[1]))):
-        where, who = f"On {study.names(found)}", study.names(leaders)
+        where, who = f"on {study.names(found)}", study.names(leaders)
+        margins = [1 - data["ratio"].iloc[0] / data["ratio"].iloc[1] for data in found.values()]
+        seconds = {data["method"].iloc[1] for data in found.values()}
+        second = study.names(seconds) if len(seconds) == 1 else "the runner-up"
         if len(leaders) == max(map(len, found.values())):
-            sentences.append(f"{where}, no method differs significantly from the best.")
+            sentences.append(f"No method differs significantly from the best {where}.")
         elif len(leaders) > 1:
-            sentences.append(f"{where}, {who} share the lowest {name}, within Monte Carlo error.")
+            sentences.append(f"Within Monte Carlo error, {who} share the lowest {name} {where}.")
+        elif len(study.methods) == 2:
+            sentences.append(f"{who} has the lower {name} {where}, by {percent(margins)}.")
         else:
-            margins = [1 - data["ratio"].iloc[0] / data["ratio"].iloc[1] for data in found.values()]
-            seconds = {data["method"].iloc[1] for data in found.values()}
-            second = study.names(seconds) if len(seconds) == 1 else "the runner-up"
-            each = listed([percent([m]) for m in margins]) if len(margins) < 4 else percent(margins)
-            if len(study.methods) == 2:
-                lead = f"the {name} of {who} is {each} below that of {second}"
-            else:
-                lead = f"{who} has the lowest {name}, {each} below that of {second}"
-            sentences.append(f"{where}, {lead}{', respectively' if 1 < len(margins) < 4 else ''}.")
+            lead = f"{percent(margins)} below that of {second}"
+            sentences.append(f"{who} has the lowest {name} {where}, {lead}.")
     if sentences and left_out:
         sentences.append(f"This leaves out {study.names(left_out)} wherever values are missing.")
     return " ".join(sentences)

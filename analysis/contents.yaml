@@ -1,7 +1,7 @@
 # The order of the report. A study that has no `section:` key puts the first list in section.tex,
 # with its own measure in place of `mse`. All else goes to supplement.tex, unlisted names last.
 section:
-  - figures/examples
+  - figures/functions
   - tables/mse
   - figures/ratios
   - tables/verdicts
@@ -15,6 +15,7 @@ supplement:
   - tables/ranking
   - tables/ranking_by_factor
   - tables/comparisons
+  - figures/examples
   - figures/figure1
   - figures/weights
   - figures/sensitivity

@@ -3,13 +3,15 @@
 from analysis._claim import verdict
 from analysis._rank import overall, winners
 from smoothbench.reporting import Study
-from smoothbench.reporting.digits import counted, span
+from smoothbench.reporting.digits import counted, in_words, span
 
 TITLE = "Summary"
 
 
 def findings(study: Study) -> list[str]:
-    found = verdict(study) or [winners(study), overall(study)]
+    found = verdict(study)
+    if not found or (len(found) == 1 and len(study.methods) > 2):
+        found += [winners(study), "" if found else overall(study)]
     means = study.summary[study.summary["ok"] == study.config.replicates].dropna(
         subset=study.measure
     )
@@ -20,5 +22,7 @@ def findings(study: Study) -> list[str]:
         ]
     if failures := study.summary["failures"].sum():
         who = study.names(study.summary.loc[study.summary["failures"] > 0, "method"])
-        found.append(f"Of the {counted(len(study.fits), 'fit')}, {failures:,} failed, by {who}.")
+        found.append(
+            f"Of the {counted(len(study.fits), 'fit')}, {in_words(failures)} by {who} failed."
+        )
     return list(filter(None, [*found, study.told_sigma(study.methods)]))

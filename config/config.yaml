@@ -35,11 +35,10 @@ exhibits:
     replicates: 25
     path: false
     methods:
-      - {name: trend_filter, options: {solver: native}}
       - &any_degree
         name: trend_filter_any
-        plugin: trend_filter_auto
-        options: {criterion: gcv}
+        plugin: trend_filter
+        options: {degree: [0, 1, 2, 3], solver: native}
         label: Trend filter with tuned degree
   # Functions on which the claim may fail.
   fairness_functions:
@@ -133,16 +132,5 @@ labels:
   nile: Nile
   ecg: ECG
 math_labels: {}            # as in {trend_filter: '$\ell_1$ trend filter'}
-phrases:                   # how a label reads in a sentence; any other is taken as a name
-  - the adaptive P-spline
-  - the adaptive P-spline without search
-  - the P-spline
-  - the smoothing spline
-  - the trend filter
-  - the cubic trend filter
-  - the trend filter with tuned degree
-  - the Mexican hat
-  - the wide hat
-  - the sine
-  - motorcycle
+phrases: [the sine, motorcycle]   # labels as they should read in a sentence, where our guess is off
 colours: {}                # by method, as in {pspline: "#0072B2"}

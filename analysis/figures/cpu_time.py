@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from analysis._means import times, what_is_timed
 from smoothbench.reporting import Plot, Study
-from smoothbench.reporting.digits import listed, magnitude
+from smoothbench.reporting.digits import MINUS, listed, magnitude
 from smoothbench.reporting.panels import pages
 from smoothbench.reporting.text import HERE, sentence
 
@@ -22,7 +22,7 @@ def timings(study: Study) -> tuple[pd.DataFrame, str]:
     fits = fits[(sizes == fits["n"].nunique()) & (sizes > 1)]
     data = times(fits, "method", "n").query("cpu_ms > 0").sort_values("n", kind="stable")
     names = fits["function"].unique()
-    return data, study.names(names) if len(names) < 4 else "all test functions"
+    return data, study.names(names) if len(names) < 4 else "the test functions"
 
 
 def two_digits(value: float) -> str:
@@ -44,10 +44,11 @@ def findings(study: Study) -> list[str]:
         if len(rows) > 2  # two sizes say nothing of a rate
     }
     if slopes:
-        low, high = f"{min(slopes.values()):.1f}", f"{max(slopes.values()):.1f}"
-        steepest = max(slopes, key=slopes.__getitem__)
-        values = f"is {low}" if low == high else f"ranges from {low} to {high} (for {steepest})"
+        low, high = (f"{end(slopes.values()):z.1f}".replace("-", MINUS) for end in (min, max))
+        values = f"is {low}" if low == high else f"ranges from {low} to {high}"
         text += f" The slope of log time on log n {values}, where 1 means linear growth."
+        if low != high:
+            text += f" It is steepest for {max(slopes, key=slopes.__getitem__)}."
     return [text]
 
 

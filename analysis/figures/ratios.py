@@ -10,7 +10,7 @@ from analysis._compare import loss_name, with_additions
 from analysis._means import capital
 from analysis._rank import overall
 from smoothbench.reporting import Plot, Study
-from smoothbench.reporting.digits import brief, counted, even_parts
+from smoothbench.reporting.digits import brief, counted, even_parts, listed
 from smoothbench.reporting.panels import pages, wrapped
 from smoothbench.reporting.text import HERE, literal
 
@@ -43,9 +43,15 @@ def findings(study: Study) -> list[str]:
     return [text]
 
 
+def common_sizes(study: Study, keys: list[str]) -> list[str]:
+    """What all scenarios share, such as 'n = 500'. The caption says it once."""
+    return [size for size in study.sizes(keys[0]) if all(size in study.sizes(key) for key in keys)]
+
+
 def blocks(study: Study, keys: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
     """Panels by setting, else by function, else one: each title, and its rows' labels."""
-    parts = {key: study.parts(key) + study.sizes(key) for key in keys}
+    constant = common_sizes(study, keys)
+    parts = {k: study.parts(k) + [s for s in study.sizes(k) if s not in constant] for k in keys}
     for title in (study.setting, lambda key: study.parts(key)[0], lambda _: ""):
         groups: dict[str, list[str]] = {}
         for key in keys:
@@ -72,7 +78,8 @@ def figure(study: Study) -> Iterator[Plot] | None:
     pad = max(ends.max() / ends.min(), 1.2) ** 0.05
     labels: dict[str, str] = {}
     panels = []
-    for title, rows in blocks(study, list(dict.fromkeys(data["scenario"]))):
+    scenarios = list(dict.fromkeys(data["scenario"]))
+    for title, rows in blocks(study, scenarios):
         own = data[data["scenario"].isin(rows)]
         labels |= {key: wrapped(text, 28) for key, text in rows.items()}
         panels.append((title + (" (added)" if own["added_scenario"].all() else ""), own))
@@ -102,15 +109,20 @@ def figure(study: Study) -> Iterator[Plot] | None:
         f"Ratio of each method's {loss_name(study)} to that of {study.phrase(study.reference)}, "
         "with 95% Monte Carlo intervals, which a marker may cover. Further left is better."
     )
+    if constant := common_sizes(study, scenarios):
+        caption += f" Throughout, {listed(constant)}."
     added = data[data["added_method"] | data["added_scenario"]]
     if len(added) and (count := added["replicates"].min()) < study.config.replicates:
         caption += f" Added methods and scenarios have {counted(count, 'replicate')}."
     if (data["pairs"] < data["replicates"]).any():
         caption += " Hollow markers rest only on the draws on which both methods gave a fit."
     caption = f"{caption} {study.told_sigma(methods)}".strip()
-    pitch = max(0.62 * len(methods), *(text.count("\n") + 1.8 for text in labels.values()))
+    pitch = max(
+        4.4 / study.journal.font_size_pt * len(methods),
+        *(text.count("\n") + 1.8 for text in labels.values()),
+    )
     height = pitch * max(rows["scenario"].nunique() for _, rows in panels)
     alike = len({tuple(labels[k] for k in rows["scenario"].unique()) for _, rows in panels}) == 1
-    columns = 2 if len(panels) == 4 or (not alike and len(panels) > 1) else min(len(panels), 3)
+    columns = even_parts(len(panels), 4 if alike else 2)[0].stop
     width = study.view.width or (None if columns == 1 else max(study.journal.widths_mm))
     return pages(study.journal, panels, draw, columns, caption, height, width)

@@ -49,8 +49,9 @@ def findings(study: Study) -> list[str]:
             f"{study.phrase(worst['method'])}{', which comes last' if len(rows) > 2 else ''}."
         )
         if worse:
-            beaten = f"The lead over {worse}" if len(rows) > 2 else "That gap"
-            text += f" {beaten} exceeds the variation between folds."
+            only = "The" if (adjusted < ALPHA).all() else "Only the"
+            gaps = f"{only} gap to {worse}" if len(rows) > 2 else "That gap"
+            text += f" {gaps} stands out from the variation between folds."
         found.append(text)
         clear.append(bool(worse))
     if not all(clear):

@@ -59,6 +59,8 @@ def table(study: Study) -> Table | None:
         )
     if any(isinstance(text, Bold) for row in rows for text in row.cells):
         notes.append("Bold: it is worse in at least one scenario.")
+    if (data["pairs"] < data["replicates"]).any():
+        notes.append("No ratio is given where fits are missing.")
     if (data["added_method"] | data["added_scenario"]).any() and fewer < study.config.replicates:
         notes.append(f"Added methods and scenarios have {counted(fewer, 'replicate')}.")
     caption = f"Ratio of the {loss_name(study)} of {claimant} to that of each competitor."

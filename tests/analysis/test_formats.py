@@ -20,6 +20,7 @@ from smoothbench.reporting.digits import (
     p_value,
     share,
 )
+from smoothbench.reporting.labels import in_a_sentence
 from smoothbench.reporting.tables import grouped, to_csv, to_markdown
 from smoothbench.reporting.text import html, latex, literal, markdown, with_math
 
@@ -74,6 +75,22 @@ def test_shares_read_as_english():
     assert found == [
         "8 of the 12 cases", "all 12 cases", "none of the three cases", "both cases", "the one case"
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("label", "phrase"),
+    [
+        ("Adaptive P-spline", "the adaptive P-spline"),
+        ("Kalman filter", "the Kalman filter"),
+        ("Local polynomial, degree 2", "the local polynomial (degree 2)"),
+        ("Trend filter with tuned degree", "the trend filter with tuned degree"),
+        ("Wavelet shrinkage", "wavelet shrinkage"),
+        ("Wahba's spline", "Wahba's spline"),
+        ("LOESS", "LOESS"),
+    ],
+)
+def test_a_label_reads_as_part_of_a_sentence(label, phrase):
+    assert in_a_sentence(label) == phrase
 
 
 def test_latex_commands_in_a_label_are_not_run():

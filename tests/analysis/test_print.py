@@ -121,7 +121,7 @@ def test_the_default_section_is_short_cited_and_whole(paper, rendered, faults):
         "tables/tuning" in (folder / "supplement.tex").read_text() and "tuning.tex" not in section
     )
     audited = pd.read_csv(folder / "tables" / "tuning.csv").query("method == 'adaptive_pspline'")
-    assert {"lam", "window", "power"} <= set(audited["setting"])
+    assert {"lam", "window", "power"} <= set(audited.dropna(subset="at_end")["setting"])
     summary = (folder / "report.html").read_text().partition('id="results"')[0]
     for words in ["Blocks", "tuned degree", "wide hat", "What is reconstructed", "<img"]:
         assert words in summary

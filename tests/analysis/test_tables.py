@@ -33,7 +33,7 @@ def test_claims_report_wins_losses_ties_and_missing_fits(crowded, rendered):
     assert (bare["verdict_oracle"], bare["ratio_oracle"]) == ("supported", bare["ratio"])
     report = (folder / "report.html").read_text()
     assert "each of its 11 competitors in none of the four scenarios" in report
-    assert "times that of Müller&#39;s λ" in report
+    assert "It loses in all four scenarios" in report
 
 
 def test_an_analysis_that_edits_the_frames_changes_no_other(crowded, rendered):

@@ -79,8 +79,11 @@ def _coarse(value: float, se: float) -> float:
 def span(values: ArrayLike, errors: ArrayLike, unit: str = "") -> str:
     """'1.20 to 3.4', or one number if the ends read the same."""
     value, se = np.asarray(values), np.asarray(errors)
-    ends = [brief(value[i], se[i]) + unit for i in (value.argmin(), value.argmax())]
-    return " to ".join(dict.fromkeys(ends))
+    ends = [value.argmin(), value.argmax()]
+    if magnitude(value[ends[0]]) == magnitude(value[ends[1]]):
+        se = np.full(len(se), se[ends].max())
+    texts = [brief(value[i], se[i]) + unit for i in ends]
+    return " to ".join(dict.fromkeys(texts))
 
 
 def percent(shares: ArrayLike) -> str:

@@ -1,5 +1,6 @@
 """What a study calls its methods, scenarios and measure: in a heading, and in a sentence."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,22 @@ from smoothbench.study.results import Results
 
 LEVELS = {"snr": "SNR", "sigma": "\N{GREEK SMALL LETTER SIGMA}"}
 
+# Words of the field that are no one's name, and those of them that take "the".
+NOUNS = "spline|filter|smoother|estimator|lasso|mean|median|average|polynomial|process|series|hat"
+COMMON = (
+    f"{NOUNS}|adaptive|smoothing|trend|kernel|wavelet|local|locally|running|moving|fused|cubic|"
+    "linear|quadratic|robust|penalised|penalized|regression|natural|free-knot|wide|sine"
+)
+
+
+def in_a_sentence(label: str) -> str:
+    """'Local polynomial, degree 2' as 'the local polynomial (degree 2)'. A name stays as it is."""
+    name, _, variant = label.partition(", ")
+    name = re.sub(rf"(?i)^({COMMON})(?= |$)", lambda word: word[0].lower(), name)
+    counted = re.search(rf"(^|[ -])({NOUNS})( with.*| \(.*)?$", name)
+    article = "the " if counted and not re.match(r"(?i)(the|an?|our) |\S+'s ", name) else ""
+    return f"{article}{name} ({variant})" if variant else article + name
+
 
 class Labelled(Results):
     def label(self, name: str) -> str:
@@ -20,10 +37,10 @@ class Labelled(Results):
         return with_math(math) if math else self.config.label(name)
 
     def phrase(self, name: str) -> str:
-        """The label as it stands in a sentence, such as "the adaptive P-spline"."""
+        """The label as it stands in a sentence: as `phrases` has it, or else by `in_a_sentence`."""
         label = self.label(name)
         known = {phrase.removeprefix("the ").lower(): phrase for phrase in self.config.phrases}
-        return known.get(label.lower(), label)
+        return known.get(label.lower()) or (label if label == name else in_a_sentence(label))
 
     def names(self, names: Iterable[Any], last: str = "and") -> str:
         return listed([self.phrase(name) for name in dict.fromkeys(names)], last)

@@ -77,7 +77,7 @@ def pages(
     width = width_mm or min(fitting, default=max(journal.widths_mm))
     line = 1.2 * journal.font_size_pt * MM_PER_POINT
     characters = int(width / (CHARACTER * journal.font_size_pt * MM_PER_POINT))
-    room = max(characters // columns - 9, 8)
+    room = max(characters // columns - 7, 8)
     titles = _titles([panel[0] if panel else "" for panel in panels], room)
     tall = height * line if height else min(0.56 * width / columns, TALLEST_PANEL_MM)
     tall += (max(title.count("\n") for title in titles) + 3.6) * line
@@ -107,11 +107,14 @@ def pages(
 
 
 def wrapped(text: str, characters: int) -> str:
-    """Lines of about so many characters. Mathematics is never broken."""
-    lines = text.split("\n")
-    return "\n".join(
-        line if plain(line) != line else textwrap.fill(line, characters) for line in lines
-    )
+    """Lines of about so many characters, broken at commas if that will do, never in mathematics."""
+    lines = []
+    for line in text.split("\n"):
+        phrases = line.split(", ")
+        if len(line) > characters > max(map(len, phrases)):
+            line = ", ".join(phrase.replace(" ", NO_BREAK) for phrase in phrases)
+        lines.append(textwrap.fill(line, characters) if plain(line) == line else line)
+    return "\n".join(lines)
 
 
 def _titles(titles: list[str], room: int) -> list[str]:
@@ -172,9 +175,9 @@ def _decimal(value: float, _: float) -> str:
 
 
 def _log_locator(decades: float, most: int) -> ticker.Locator:
-    if decades < 0.8:
+    if decades < 0.45:
         return ticker.MaxNLocator(most - 1, steps=[1, 2, 5, 10])
-    for steps in ([1, 2, 5], [1, 3]):
+    for steps in ([1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3]):
         if len(steps) * decades <= most:
             return ticker.LogLocator(subs=steps, numticks=99)
     return ticker.LogLocator(numticks=most + 1)

@@ -19,7 +19,7 @@ RULES = {
     "gcv": "generalised cross-validation (GCV)",
     "reml": "restricted maximum likelihood (REML)",
     "cv": "ten-fold cross-validation",
-    "auto": "generalised cross-validation (GCV), unless held-out error speaks clearly against it",
+    "auto": "generalised cross-validation (GCV), guarded by held-out error",
 }
 DEGREES = ["constant", "linear", "quadratic", "cubic", "quartic", "quintic"]
 OPENINGS = {"noises": "The data have ", "designs": "The design has "}  # of a lower-case docstring
@@ -52,6 +52,7 @@ def environment(root: Path, latex: bool) -> jinja2.Environment:
     plain.filters |= {"sentence": text.sentence, "html": lambda words: Markup(text.html(words))}
     plain.filters["degree"] = lambda k: DEGREES[k] if k < len(DEGREES) else f"degree-{k}"
     plain.filters |= {"in_words": digits.in_words, "plain": "{:g}".format, "latex": text.latex}
+    plain.filters["settings"] = _settings
     plain.filters["signed"] = lambda value: Verbatim(f"{value:+g}")
     return plain.overlay("<%", "%>", "<<", ">>", "<#", "#>", finalize=_printed) if latex else plain
 
@@ -90,13 +91,15 @@ class Descriptions:
         if variant and folder == "methods" and "variant" not in source:
             earlier = plugin.get("defaults", {}) | first.options
             changed = {key: value for key, value in options.items() if earlier.get(key) != value}
-            return Verbatim(text.latex(f"As {variant}{_with(changed)}."))
+            return Verbatim(
+                text.latex(f"This is {variant} with {_settings(changed) or 'no change'}.")
+            )
         if not exists:
             summary = (
                 self.study.description(folder, entry).rstrip(".") if folder != "measures" else ""
             )
             summary = OPENINGS.get(folder, "") + summary if summary[:1].islower() else summary
-            settings = f"It is run{_with(entry.options)[1:]}." if entry.options else ""
+            settings = f"We use {_settings(entry.options)}." if entry.options else ""
             return Verbatim(
                 text.latex(f"{summary}. {settings}".strip(". ") + "." * bool(summary or settings))
             )
@@ -108,9 +111,8 @@ class Descriptions:
         return Verbatim(re.sub(r"(?m)^%.*\n", "", filled).strip())
 
 
-def _with(options: Mapping[str, Any]) -> str:
-    settings = [f"{key}{text.NO_BREAK}={text.NO_BREAK}{value}" for key, value in options.items()]
-    return f", with {digits.listed(settings)}" if settings else ""
+def _settings(options: Mapping[str, Any]) -> str:
+    return digits.listed([f"{k}{text.NO_BREAK}={text.NO_BREAK}{v}" for k, v in options.items()])
 
 
 def bibliography(root: Path, latex: str) -> BibliographyData:
