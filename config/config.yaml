@@ -53,6 +53,7 @@ exhibits:
       - all
       - {name: trend_filter, options: {solver: native}}
       - *any_degree
+  # Add your own method here, if it can take these sizes.
   timing:
     functions: [doppler]
     sample_sizes: [500, 1000, 2000, 4000, 8000]
@@ -68,6 +69,7 @@ exhibits:
       - pspline
       - {name: smoothing_spline, options: {solver: native}}
       - {name: trend_filter, options: {solver: native}}
+  # The adaptive P-spline at fixed settings, for a heat map.
   sensitivity:
     sample_sizes: [500]
     replicates: 10

@@ -11,7 +11,7 @@ from matplotlib.colors import LogNorm
 from analysis._compare import Draws, loss_name
 from analysis._means import capital
 from smoothbench.reporting import Plot, Study
-from smoothbench.reporting.digits import counted, listed, share
+from smoothbench.reporting.digits import counted, in_words, listed, share
 from smoothbench.reporting.text import HERE, literal
 
 TITLE = "Sensitivity to the settings"
@@ -81,7 +81,7 @@ def findings(study: Study) -> list[str]:
     return [
         f"{opening} Within a scenario, the worst setting has {factors} times the "
         f"{loss_name(study)} of the best. "
-        f"Of the {counted(len(ahead), 'setting')}, {always or 'none'} "
+        f"Of the {counted(len(ahead), 'setting')}, {in_words(always) if always else 'none'} "
         f"{'have' if always > 1 else 'has'} a lower estimated {loss_name(study)} than {others} in "
         f"{share(total, total, 'scenario')} examined."
     ]

@@ -178,7 +178,7 @@ def _log_locator(decades: float, most: int) -> ticker.Locator:
     if decades < 0.45:
         return ticker.MaxNLocator(most - 1, steps=[1, 2, 5, 10])
     for steps in ([1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3]):
-        if len(steps) * decades <= most:
+        if len(steps) * decades <= most + 0.5:
             return ticker.LogLocator(subs=steps, numticks=99)
     return ticker.LogLocator(numticks=most + 1)
 

@@ -3,6 +3,7 @@
 import traceback
 from base64 import b64encode
 from collections.abc import Iterator
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,14 @@ from smoothbench.reporting.study import Study
 from smoothbench.reporting.tables import Table, to_csv, to_html, to_markdown
 from smoothbench.reporting.text import sentence
 from smoothbench.study import StudyError, plugins
+
+# The engine forks for each analysis. What nearly all of them need is imported once, before that.
+for _name in (
+    "smoothbench.reporting.paired",
+    "matplotlib.backends.backend_pdf",
+    "fontTools.subset",
+):
+    import_module(_name)
 
 PNG_DPI = 300
 VERBS = ("findings", "table", "figure")
