@@ -119,6 +119,11 @@ labels:
   pspline: P-spline
   smoothing_spline: Smoothing spline
   trend_filter: Trend filter
+  ruppert_carroll: Local GCV spline
+  krivobokova: Local REML spline
+  storlie: Pilot-weighted spline
+  free_knots: Free-knot spline
+  smooth: smooth()
   mexican_hat: Mexican hat
   doppler: Doppler
   blocks: Blocks
@@ -127,6 +132,7 @@ labels:
   sine: Sine
   gaussian: Gaussian
   student_t: Student t
+  heteroscedastic: Uneven
   ar1: AR(1)
   poisson: Poisson
   bernoulli: Bernoulli

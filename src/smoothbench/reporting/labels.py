@@ -17,7 +17,7 @@ LEVELS = {"snr": "SNR", "sigma": "\N{GREEK SMALL LETTER SIGMA}"}
 NOUNS = "spline|filter|smoother|estimator|lasso|mean|median|average|polynomial|process|series|hat"
 COMMON = (
     f"{NOUNS}|adaptive|smoothing|trend|kernel|wavelet|local|locally|running|moving|fused|cubic|"
-    "linear|quadratic|robust|penalised|penalized|regression|natural|free-knot|wide|sine"
+    "linear|quadratic|robust|penalised|penalized|regression|natural|free-knot|pilot-weighted|wide|sine"
 )
 
 
