@@ -41,14 +41,8 @@ costly_analyses: true
 reference: smoothing_spline
 claim: smooth
 labels:
-  smooth: smooth()
   trend_filter: Cubic trend filter
   trend_filter_auto: Trend filter, any degree
-  ruppert_carroll: Local GCV spline
-  krivobokova: Local REML spline
-  storlie: Pilot-weighted spline
-  free_knots: Free-knot spline
-  heteroscedastic: Uneven
   wavelet_haar: TI Haar
   wavelet_symmlet: TI Symmlet 8
   loess: LOESS

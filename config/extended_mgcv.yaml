@@ -25,9 +25,4 @@ options:
 reference: mgcv_adaptive
 claim: smooth
 labels:
-  smooth: smooth()
   mgcv_adaptive: mgcv adaptive
-  ruppert_carroll: Local GCV spline
-  krivobokova: Local REML spline
-  storlie: Pilot-weighted spline
-  free_knots: Free-knot spline

@@ -30,18 +30,12 @@ scenarios:
 methods:
   - {name: smoothing_spline, options: {solver: native}}
   - adaptive_pspline
-  - {name: smooth, label: smooth()}
-  - {name: free_knots, label: Free-knot spline}
-  - {name: ruppert_carroll, label: Local GCV spline}
-  - {name: krivobokova, label: Local REML spline}
-  - {name: storlie, label: Pilot-weighted spline}
+  - smooth
+  - free_knots
+  - ruppert_carroll
+  - krivobokova
+  - storlie
 
 reference: smoothing_spline
 section: [tables/published]
 labels: {smooth_spline: Smooth spline, sine_peak: Sine with a peak, broken_spline: Spline with a jump}
-phrases:
-  - the adaptive P-spline
-  - the smoothing spline
-  - the smooth spline
-  - the sine with a peak
-  - the spline with a jump

@@ -55,12 +55,12 @@ scenarios:
 methods:
   - {name: smoothing_spline, options: {solver: native}}
   - adaptive_pspline
-  - {name: smooth, label: smooth()}
+  - smooth
   - {name: wavelet, label: TI Symmlet 8}
-  - {name: free_knots, label: Free-knot spline}
-  - {name: ruppert_carroll, label: Local GCV spline}
-  - {name: krivobokova, label: Local REML spline}
-  - {name: storlie, label: Pilot-weighted spline}
+  - free_knots
+  - ruppert_carroll
+  - krivobokova
+  - storlie
 
 # The other methods have no model for counts, and fit them by least squares.
 options_for:
