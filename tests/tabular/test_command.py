@@ -59,6 +59,47 @@ def test_the_default_is_smooth(source, out):
     np.testing.assert_allclose(result.upper, fit.band(0.8)[1], atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("option", "keywords"),
+    [("--correlation=0.6", {"correlation": 0.6}), ("--no-robust", {"robust": False})],
+)
+def test_smooth_takes_its_options(source, out, option, keywords):
+    y = Y + 5 * (T == 20)
+    pd.DataFrame({"x": T, "y": y}).to_csv(source)
+    smooth(source, "--out", out, option, method=None)
+    fit = smoothbench.smooth(T, y, **keywords)
+    assert not np.allclose(fit.se, smoothbench.smooth(T, y).se)
+    np.testing.assert_allclose(pd.read_csv(out)[["fit", "se"]].T, [fit.fitted, fit.se], atol=1e-8)
+
+
+@pytest.mark.parametrize("method", ["smooth", "smoothing_spline"])
+def test_proportions_take_trials_as_weights(source, out, method):
+    trials = 5 + T.astype(int) % 4
+    y = np.random.default_rng(0).binomial(trials, (T / 40) ** 3) / trials
+    pd.DataFrame({"x": T, "y": y, "n": trials}).to_csv(source)
+    smooth(source, "--out", out, "--family=Binomial", "--weights=n", method=method)
+    if method == "smooth":
+        fit = smoothbench.smooth(T, y, trials, family="binomial")
+    else:
+        fit = smoothbench.SmoothingSpline(T, weights=trials, family="binomial").fit(y)
+    result = pd.read_csv(out)
+    np.testing.assert_allclose(result.fit, fit.fitted, atol=1e-8)
+    assert 0 <= result.lower.min() < result.upper.max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "for_slope"), [("simultaneous", "simultaneous"), ("prediction", "pointwise")]
+)
+def test_kinds_of_band(source, out, kind, for_slope):
+    y, weights = np.where(T == 7, np.nan, Y), 1 + T % 3
+    pd.DataFrame({"x": T, "y": y, "w": weights}).to_csv(source)
+    smooth(source, "--out", out, "--band", kind, "--derivative=1", "--weights=w")
+    fit, result = smoothbench.SmoothingSpline(T, weights=weights).fit(y), pd.read_csv(out)
+    assert np.isfinite(result.upper).all()
+    np.testing.assert_allclose(result.upper, fit.band(kind=kind)[1], atol=1e-8)
+    np.testing.assert_allclose(result.d1_lower, fit.band(0.95, T, 1, for_slope)[0], atol=1e-8)
+
+
 def test_tuning_is_auto_unless_named(source, out):
     twice = np.repeat(T, 2), np.repeat(Y, 2)  # repeated rows lead GCV to interpolate
     pd.DataFrame({"x": twice[0], "y": twice[1]}).to_csv(source)
@@ -234,6 +275,8 @@ def test_the_input_is_never_overwritten(source, tmp_path, option, link):
         (["--method=trend_filter", "--band=prediction"], "--band needs a --method"),
         (["--no-robust"], "--robust needs a --method that takes it: smooth"),
         (["--y=y", "--y=Y"], "two columns of the same name"),
+        (["--family=poisson"], "y = -1 on line 6"),
+        (["--step=7"], "no multiple of --step 7"),
         (["--grid=1"], "2 points or more"),
         (["--step=1D"], "a number above 0"),
         (["--step=1e-9"], "over the limit"),

@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -141,7 +142,7 @@ def run(args: argparse.Namespace) -> None:
     series = split(data, len(args.y), args.weights is not None, grid)
     fit_all(series, partial(_fit, args), request)
     if all(each.failure for each in series):
-        raise ValueError(f"{_title(data, series[0], series)}{series[0].failure}")
+        raise ValueError(f"{_title(data, series[0], series)}{_failure(data, series[0])}")
 
     with replacing(args.out) as out:
         write(data, series, out)
@@ -168,7 +169,7 @@ def _summary(data: "Columns", series: list["Series"], on_grid: bool) -> Iterator
         yield f"and {len(fitted) - _MAX_FITS_SHOWN:,} more fits"
     for each in series:
         if each.failure:
-            yield f"{_title(data, each, series)}no fit: {each.failure}"
+            yield f"{_title(data, each, series)}no fit: {_failure(data, each)}"
     if "se" not in fitted[0].columns:
         yield "this method has no standard errors, so there is no band"
     lacking = Counter[str]()
@@ -186,6 +187,15 @@ def _summary(data: "Columns", series: list["Series"], on_grid: bool) -> Iterator
 def _title(data: "Columns", one: "Series", series: list["Series"]) -> str:
     labels = [f"{name} {label!r}" for name, label in zip(data.label_names, one.group, strict=True)]
     return f"{', '.join([one.name, *labels])}: " if len(series) > 1 else ""
+
+
+def _failure(data: "Columns", series: "Series") -> str:
+    """The library's message, with the file's line for a position in an array."""
+
+    def as_line(position: re.Match[str]) -> str:
+        return f"on line {data.table.line_of(data.text.index[int(series.rows[int(position[1])])])}"
+
+    return re.sub(r"at position (\d+)", as_line, str(series.failure))
 
 
 def _as_ranges(numbers: list[int]) -> str:

@@ -20,7 +20,10 @@ class Grid:
 
     def over(self, groups: list[NDArray[Any]]) -> list[NDArray[Any]]:
         room = MAX_POINTS // len(groups)
-        return [self._between(x.min(), x.max(), room) for x in groups]
+        grids = [self._between(x.min(), x.max(), room) for x in groups]
+        if not any(map(len, grids)):
+            raise ValueError(f"no multiple of --step {self.step} lies within the range of x")
+        return grids
 
     def _between(self, first: Any, last: Any, room: int) -> NDArray[Any]:
         if self.points:
@@ -36,7 +39,9 @@ class Grid:
             raise ValueError(f"--step must be a number above 0, as x is; got {self.step!r}")
         _check_size((last - first) / step, room)
         if first.dtype.kind == "i":
-            return np.arange(first + -first % step, last + 1, step)
+            if step % 1:
+                raise ValueError(f"--step must be whole for an x of this size; got {self.step}")
+            return np.arange(first + -first % int(step), last + 1, int(step))
         slack = 1e-9  # 0.3 / 0.1 falls just short of 3
         return np.arange(np.ceil(first / step - slack), last / step + slack) * step + 0.0
 

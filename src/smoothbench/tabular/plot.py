@@ -53,7 +53,10 @@ def draw(path: Path, data: Columns, series: list[Series], request: Request) -> N
             _draw_panel(ax, shown, derivative, request, crowd=len(data.x))
             if path.suffix.lower() in (".eps", ".ps"):
                 _without_transparency(ax)
-            ax.set_ylabel(_label(name, derivative, dates))
+            other_band = request.band_for(derivative) != request.band
+            ax.set_ylabel(
+                _label(name, derivative, dates) + ("\n(pointwise band)" if other_band else "")
+            )
         column[-1].set_xlabel(data.names[0])
         if are_times_of_day(data.x):
             short = np.ptp(data.x) < np.timedelta64(10, "m")
