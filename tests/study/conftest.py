@@ -58,11 +58,11 @@ class Study:
         self.settings |= settings
         self.write("config/config.yaml", yaml.safe_dump(self.settings))
 
-    def start(self, *arguments, target="collect", cores=2, **popen):
-        """By default up to the tidy files, as drawing the figures takes longer than all else."""
+    def start(self, *arguments, target="collect", cores=2, cwd=None, **popen):
+        """By default up to the tidy files."""
         command = [sys.executable, "-m", "snakemake", target, "--cores", str(cores), *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=self.root, env=self.env, **pipes | popen)
+        return subprocess.Popen(command, cwd=cwd or self.root, env=self.env, **pipes | popen)
 
     def run(self, *arguments, succeeds=True, **options):
         process = self.start(*arguments, **options)
@@ -82,6 +82,13 @@ class Study:
         self.run(*arguments, **options)
         return self.calls()
 
+    def only_analyses(self, **files):
+        """Replace the shipped analyses, which take longer than all else."""
+        for file in self.root.glob("analysis/**/[!_]*.py"):
+            file.unlink()
+        for name, text in files.items():
+            self.write(f"analysis/{name}.py", text)
+
     def table(self, name):
         return pd.read_csv(self.results / f"{name}.csv")
 
@@ -89,7 +96,7 @@ class Study:
         """Every tidy file as text, without the timings."""
         frames = {file.name: pd.read_csv(file, dtype=str) for file in self.results.glob("*.csv")}
         assert len(frames) == 10
-        return {k: v.filter(regex="^(?!cpu_)").to_csv() for k, v in frames.items()}
+        return {k: v.filter(regex="^(?!.*_seconds)").to_csv() for k, v in frames.items()}
 
     def cli(self, *arguments):
         command = [Path(sys.executable).with_name("smoothbench"), *arguments]
@@ -100,3 +107,9 @@ class Study:
 @pytest.fixture
 def study(tmp_path):
     return Study(tmp_path / "my study")
+
+
+@pytest.fixture(scope="module")
+def shared_study(tmp_path_factory):
+    """For tests that look at one run from several sides."""
+    return Study(tmp_path_factory.mktemp("shared") / "my study")

@@ -33,11 +33,12 @@ def throw(error):
 
 
 def test_each_kind_of_failure_is_a_row_and_the_study_goes_on(study):
-    for name, (action, _) in KINDS.items():
-        study.method(name, SOMETIMES.format(action), TOP)
+    actions = ", ".join(f"{name!r}: lambda: {action}" for name, (action, _) in KINDS.items())
+    study.method("bad", SOMETIMES.format(f"{{{actions}}}[kind]()"), TOP, "kind")
+    entries = [{"name": name, "plugin": "bad", "options": {"kind": name}} for name in KINDS]
     study.method("good")
     study.method("probe", "np.full(len(y), 1e3 * (int(1e6 * y[0]) % 2))")
-    study.configure(timeout=0.7, replicates=5)
+    study.configure(timeout=1, replicates=5, methods=["good", "probe", *entries])
     output = study.run()
 
     fits = dict(list(study.table("fits").groupby("method")))
@@ -49,9 +50,9 @@ def test_each_kind_of_failure_is_a_row_and_the_study_goes_on(study):
         np.testing.assert_array_equal(fits[name].mse, np.where(bad, np.nan, fits["good"].mse))
         assert summary.failures[name] == (0 if name == "declines" else bad.sum())
     assert f"{11 * bad.sum()} failed, {bad.sum()} not applicable" in output
-    assert "ZeroDivisionError: division by zero (methods/raises.py, line 11)" in output
+    assert "ZeroDivisionError: division by zero (methods/bad.py, line 11)" in output
     assert "segfault on sine-n32-snr3-gaussian-grid" in output
-    assert "Traceback" in next(study.results.glob("logs/raises-*")).read_text()
+    assert "Traceback" in next(study.results.glob("logs/bad-1.log")).read_text()
 
     advice = next(line for line in output.splitlines() if line.startswith("To debug"))
     code, text = study.cli(*shlex.split(advice.partition("smoothbench ")[2]))
@@ -104,14 +105,23 @@ def test_imports_and_compilation_are_neither_timed_nor_timed_out(study):
             "bad.py cannot be imported: the process exited",
         ),
         ("functions/sine.py", "def f(x):\n    return x[1:]", "one finite number for each x"),
+        ("functions/sine.py", "def f(x):\n    while True: pass", "noises/gaussian.py: stopped after 1 s"),
+        (
+            "methods/bad.py",
+            "from smoothbench.study import StudyError\n"
+            "def prepare(x):\n    raise StudyError(f'n = {len(x)} is too large')",
+            "methods/bad.py: n = 32 is too large",
+        ),
+        ("methods/good.yaml", "dependencies: [numpy]", "methods/good.yaml. Add --sdm conda"),
         pytest.param("methods/bad.R", "a <- 1\nlibrary(nope)", "bad.R, line 2", marks=needs_r),
     ],
 )
 def test_a_broken_plugin_stops_the_run_before_any_fit(study, file, text, expected):
     study.method("good")
     study.write(file, text)
+    study.configure(timeout=1)
     output = study.run(succeeds=False)
-    assert expected in output and "Traceback" not in output
+    assert expected in output and "Traceback" not in output and "Error in rule" not in output
     assert study.calls() == {}
 
 
@@ -155,3 +165,53 @@ def test_methods_in_r(study):
     assert list(study.fits_made().values()) == [8]  # in one R process, and no Python fit
     again = study.table("fits").set_index("method")
     assert set(again.df["in_r"]) == {5} and list(again.mse["random"]) == list(fits["random"].mse)
+
+
+def test_a_fit_that_lacked_memory_or_disk_is_tried_again(study):
+    limit = "resource.setrlimit(resource.RLIMIT_AS, (int(os.environ['LIMIT']), -1))"
+    study.method("hungry", f"{limit} or np.empty(2**29).ndim * y", "import os, resource")
+    study.method("writer", "print(1, file=open(os.environ['DISK'], 'w'), flush=True) or y", "import os")
+    study.method("wrong", "1 / 0")
+    study.env |= {"LIMIT": str(2**31), "DISK": "/dev/full"}
+    assert "0 of 12 fits ok" in study.run()
+    study.env |= {"LIMIT": "-1", "DISK": "/dev/null"}
+    assert study.fits_made() == {"hungry": 4, "writer": 4}
+    assert list(study.table("summary").ok) == [4, 4, 0]
+
+
+def test_forks_floods_and_helpers(study):
+    """A forked child cannot answer for its parent, a log is bounded, and workers' time counts."""
+    study.method("plain")
+    study.method("forks", "(os.wait() if os.fork() else sys.exit()) and 0.5 * y", "import os, sys")
+    study.method("loud", "print('x' * 20_000_000) or 0.5 * y")
+    study.write(
+        "methods/pooled.py",
+        """
+        import time
+        from concurrent.futures import ProcessPoolExecutor
+        pools = []
+        def spin(seconds):
+            end = time.process_time() + seconds
+            while time.process_time() < end: pass
+        def fit(x, y):
+            if not pools:  # one that outlives the fit, as joblib's does
+                pools.append(ProcessPoolExecutor(2))
+            list(pools[0].map(spin, [0.03, 0.03]))
+            return 0.5 * y
+        """,
+    )
+    study.run()
+    fits = study.table("fits").pivot(index="replicate", columns="method")
+    assert (fits.mse.to_numpy() == fits.mse[["plain"]].to_numpy()).all()
+    assert (study.results / "logs/loud-1.log").stat().st_size <= 2**20
+    assert fits.cpu_seconds.pooled.between(0.06, 0.2).all()
+
+
+@needs_r
+def test_a_quick_fit_in_r_has_its_time_and_may_be_given_sigma(study):
+    study.write("methods/quick.R", "fit <- function(x, y, sigma) list(fitted = y, lam = sigma)")
+    study.configure(replicates=20)
+    study.run()
+    fits = study.table("fits")
+    assert (fits.lam == fits.sigma).all()
+    assert (fits.cpu_seconds > 0).all() and fits.cpu_seconds.median() < 0.001

@@ -1,13 +1,16 @@
 """A change reruns what depends on it, and no other fit."""
 
-import json
-import os
 import shutil
 
 import numpy as np
+import pytest
 
-from smoothbench.study import PACKAGE
+from smoothbench.study import PACKAGE, StudyError
+from smoothbench.study.config import load
+from smoothbench.study.config.planning import planned
 from smoothbench.study.results import Results
+from smoothbench.study.runtime import tidying
+from smoothbench.study.runtime.store import Block
 
 
 def test_edits_to_plugins_helpers_options_and_functions(study):
@@ -30,24 +33,23 @@ def test_edits_to_plugins_helpers_options_and_functions(study):
     study.edit("functions/_donoho_johnstone.py", "0.81", "0.91")
     assert study.fits_made() == {"helped": 4, "plain": 4}
 
-    # Going back needs no fit, but must bring the old numbers back, even with no Snakemake metadata.
+    # Without Snakemake's own metadata, too, and the store does not grow with the edits.
     study.edit("methods/plain.py", "1.0", "0.0")
-    study.edit("functions/_donoho_johnstone.py", "0.91", "0.81")
     shutil.rmtree(study.root / ".snakemake")
-    assert study.fits_made() == {}
-    assert list(study.table("summary").query("method == 'plain'").mse) == list(mse.plain[::-1])
+    assert study.fits_made() == {"plain": 8}
+    assert len(list(study.results.glob("curves/*/*/*"))) == 4
 
 
 def test_edits_to_the_library_and_upgrades_of_packages(study, tmp_path):
     site = tmp_path / "site-packages"
     shutil.copytree(PACKAGE, site / "smoothbench", ignore=shutil.ignore_patterns("__pycache__"))
-    for name, requires in (("solver", "Requires-Dist: algebra\n"), ("algebra", "")):
-        study.write(site / f"{name}.py", "")
-        study.write(site / f"{name}-1.dist-info/top_level.txt", name)
-        study.write(site / f"{name}-1.dist-info/METADATA", f"Name: {name}\nVersion: 1\n{requires}")
+    for name, imports in (("solver", "import algebra"), ("algebra", "")):
+        study.write(site / f"{name}.py", imports)
+        study.write(site / f"{name}-1.dist-info/RECORD", f"{name}.py,,")
+        study.write(site / f"{name}-1.dist-info/METADATA", f"Name: {name}\nVersion: 1\n")
     study.env["PYTHONPATH"] = str(site)
     for name, imported in {"spline": "PSpline", "trend": "TrendFilter"}.items():
-        study.method(name, top=f"def unused():\n    from smoothbench import {imported}")
+        study.method(name, top=f"from smoothbench import {imported}")
     study.method("outside", top="import solver")
     study.run()
 
@@ -73,47 +75,103 @@ def test_an_edit_to_a_kernel_reaches_its_cached_caller(study):
     np.testing.assert_allclose(*study.table("summary").mse, rtol=1e-12)
 
 
-def test_growing_a_study_reuses_its_batches(study):
+WAYS_TO_READ = {
+    "on_sys_path": ("lib/shared.py", "sys.path.insert(0, 'lib'); import shared; v = shared.V"),
+    "by_name": ("methods/_named.py", "v = importlib.import_module('methods._' + 'named').V"),
+    "joined": ("data/a/b.txt", "v = (Path(__file__).parents[1] / 'data' / 'a' / 'b.txt').read_text()"),
+    "brackets": ("data/t [v2] (1).csv", "v = np.loadtxt('data/t [v2] (1).csv', dtype=str)"),
+    "option": ("elsewhere/table", "v = open(file).read()"),
+    "program": ("bin/tool", "v = subprocess.check_output(['bin/tool'])"),
+    "script": ("tool.sh", "v = subprocess.check_output('sh tool.sh > out.txt', shell=True); open('out.txt')"),
+    "system": ("quiet.sh", "v = os.system('sh quiet.sh')"),
+    "listed": ("from_c.dat", "v = 0"),
+    "globbed": ("parts/new.txt", "v = sorted(Path('parts').glob('*.txt'))"),
+    "if_present": ("override.txt", "v = Path('override.txt').exists()"),
+    "crashes": ("fatal.txt", "v = open('fatal.txt').read(); os._exit(1)"),
+}
+WAYS_IN_R = {
+    "sourced": ("R/utils.R", 'source("R/utils.R")'),
+    "rds": ("R/w.rds", 'try(readRDS(file.path("R", "w.rds")), silent = TRUE)'),
+    "r_system": ("r.sh", 'system2("sh", "r.sh")'),
+}
+
+
+def test_whatever_a_plugin_reads_or_runs_is_recorded(study):
+    top = "import importlib, os, subprocess, sys, tempfile\nfrom pathlib import Path\n"
+    for name, (_, code) in WAYS_TO_READ.items():
+        study.method(name, "read(file) or y", f"{top}def read(file):\n    {code}", "file=None")
+    scratch = "with tempfile.NamedTemporaryFile() as f: os.system(f'echo 1 > {f.name}'); open(f.name)"
+    study.method("control", "read() or y", f"{top}def read():\n    {scratch}")
+    ways = WAYS_TO_READ | (WAYS_IN_R if shutil.which("Rscript") else {})
+    for name in ways.keys() & WAYS_IN_R:
+        count = f'cat("{name}\\n", file = "calls.log", append = TRUE)'
+        study.write(f"methods/{name}.R", f"fit <- function(x, y) {{ {count}; {ways[name][1]}; y }}")
+    new = {"parts/new.txt", "override.txt"}
+    for file in {file for file, _ in ways.values()} - new | {"parts/old.txt"}:
+        study.write(file, "#!/bin/sh\nV=1\n")
+    (study.root / "bin/tool").chmod(0o755)
+    study.configure(replicates=1, options={"option": {"file": "elsewhere/table"}})
+    study.configure(methods=["all", {"name": "listed", "inputs": "from_c.dat"}])
+    assert f"{len(ways)} of {len(ways) + 1} fits ok" in study.run()
+    assert "Nothing to be done" in study.run()
+
+    for file, _ in ways.values():
+        study.write(file, "") if file in new else study.edit(file, "V=1", "V=2")
+    assert study.fits_made().keys() == ways.keys()
+
+
+def test_growing_and_forcing_a_study(study):
     study.method("a")
     study.run()
     before = study.table("fits")
     study.configure(replicates=7, sample_sizes=[16, 32], batch_size=2)
     assert study.fits_made() == {"a": 3 + 7}
     assert list(study.table("fits").query("n == 32").mse[:4]) == list(before.mse)
-    assert study.fits_made("--forceall") == {"a": 14}
+    grown = study.numbers()
+    assert study.fits_made("--forceall", "--config", "replicates=3") == {"a": 6}
+    assert study.fits_made() == {} and study.numbers() == grown
+    assert study.fits_made("--forcerun", "fit") == {"a": 14}
 
 
-def test_presentation_reruns_no_fit_and_a_removed_method_leaves_the_tables(study):
-    study.method("kept")
-    study.method("dropped", "0.6 * y")
-    wanted = {"mse", "failures"}
-    skipped = {file.stem for file in study.root.glob("analysis/[!_]*.py")} - wanted
-    study.configure(skip_analyses=sorted(skipped))
-    study.run(target="all")
-    table = study.results / "tables" / "mse.md"
-    assert "dropped" in table.read_text()
-
-    for file in study.root.glob("[mfac]*/**/*.*"):
-        os.utime(file)
-    assert "Nothing to be done" in study.run(target="all")
-
-    study.configure(labels={"kept": "Kept on"}, colours={"kept": "red"}, journal="ieee")
-    assert study.fits_made(target="all") == {}
-    assert "Kept on" in table.read_text()
-    assert json.loads((study.results / "config.json").read_text())["journal"] == "ieee"
-
-    drawn = table.stat().st_mtime_ns
-    with (study.root / "analysis/journals/ieee.yaml").open("a") as style:
-        style.write("# edited\n")
-    assert study.fits_made(target="all") == {}
-    assert table.stat().st_mtime_ns > drawn
-
-    (study.root / "methods/dropped.py").unlink()
-    assert study.fits_made(target="all") == {}
-    assert "dropped" not in table.read_text() + (study.results / "fits.csv").read_text()
+def test_damaged_files_are_made_again_and_strays_are_ignored(study):
+    study.method("a")
+    study.configure(batch_size=1)
+    study.run()
+    expected = study.numbers()
+    emptied, cut, copied, _ = sorted(study.results.glob("curves/a/*/*.npz"))
+    stray = shutil.copy(copied, copied.with_name("3-3 (1).npz"))
+    emptied.write_bytes(b"")
+    for file in [cut, study.results / "fits.csv", *study.results.glob("draws/*/*.npz")]:
+        file.write_bytes(file.read_bytes()[:200])
+    (study.results / "curves/a-1.json").write_text("{")
+    assert study.fits_made() == {"a": 2}
+    assert study.numbers() == expected and stray.exists()
 
 
-def test_code_edited_during_a_run_is_not_stored_under_its_old_hash(study):
-    study.method("restless", "open(__file__, 'a').write('#') and y")
-    assert "changed during the run" in study.run(succeeds=False)
-    assert not list(study.results.glob(".work/batches/*/*"))
+def test_curves_that_are_not_kept_are_not_missed(study):
+    study.method("a")
+    study.configure(keep_curves=False)
+    study.run()
+    assert not list(study.results.rglob("*.npz"))
+    study.configure(labels={"a": "A"})
+    assert study.fits_made() == {} and Results(study.results).config.label("a") == "A"
+    with pytest.raises(StudyError, match="keep_curves"):
+        Results(study.results).curves("sine-n32-snr3-gaussian-grid", "a")
+    study.edit("methods/a.py", "0.5", "0.6")
+    assert study.fits_made() == {"a": 4}
+
+
+def test_only_the_newest_curves_of_methods_that_have_left_are_kept(study, monkeypatch):
+    study.method("a")
+    plan = planned(study.root, study.results, load(study.root))
+    for name in ("oldest", "older", "newest"):
+        Block((1, 1), "", {}, "").save(study.results / "curves" / name / "s", {"y": np.zeros(1000)})
+    monkeypatch.setattr(tidying, "SPARE_BYTES", 20_000)
+    tidying.prune(plan, keep=True)
+    assert {folder.name for folder in study.results.glob("curves/*")} == {"older", "newest"}
+
+
+def test_code_edited_during_a_run_is_not_taken_for_the_new_code(study):
+    study.method("restless", "os.system('sed -i s/0.5/0.6/ methods/*.py') or 0.5 * y", "import os")
+    assert "methods/restless.py changed during the run" in study.run(succeeds=False)
+    assert not (study.results / "fits.csv").exists()

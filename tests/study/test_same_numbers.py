@@ -69,20 +69,17 @@ def test_cores_batches_and_order_change_nothing(busy):
 def test_a_killed_run_is_finished_by_the_next(busy):
     busy.configure(options={"stochastic": {"pause": 0.01}})
     busy.run()
-    expected, work = busy.numbers(), busy.results / ".work"
+    expected = busy.numbers()
     shutil.rmtree(busy.results)
     moments = [
-        ("orders/plan-*", os.killpg),
-        ("batches/*/1_*", os.kill),  # Snakemake alone, which leaves its jobs running
-        ("batches/*/22_*", os.killpg),
-        ("publish.lock", os.killpg),
-        ("staging", os.killpg),
+        (".work/plan", os.killpg),
+        ("curves/*/*/1-*", os.kill),  # Snakemake alone, which leaves its jobs running
+        ("curves/*/*/22-*", os.killpg),
+        (".work/staging", os.killpg),
     ]
     for pattern, kill in moments:
         process = busy.start(start_new_session=True, stdout=subprocess.DEVNULL)
-        if pattern == "publish.lock":  # exists already, so this one dies while it starts up
-            time.sleep(0.5)
-        wait_for(lambda pattern=pattern: any(work.glob(pattern)))
+        wait_for(lambda pattern=pattern: any(busy.results.glob(pattern)))
         with contextlib.suppress(ProcessLookupError):
             kill(process.pid, signal.SIGKILL)
         process.wait()
@@ -111,6 +108,8 @@ def test_a_second_run_is_refused_while_the_first_writes(study):
     try:
         wait_for((study.root / "calls.log").exists, first)
         assert "another run is writing" in study.run("--config", "seed=1", succeeds=False)
+        assert "another run is writing" in study.run(succeeds=False)
+        assert "Fits to make: 4" in study.run("--dry-run")
     finally:
         (study.root / "go").touch()
         output = first.communicate()[0]

@@ -41,6 +41,9 @@ def test_the_documented_example_is_checked_run_and_replayed(study):
     [
         ("method", "mine", "methods/mine.py"),
         ("function", "mine", "functions/mine.py"),
+        ("design", "mine", "designs/mine.py"),
+        ("noise", "mine", "noises/mine.py"),
+        ("measure", "mine", "measures/mine.py"),
         pytest.param("method", "mine.R", "methods/mine.R", marks=needs_r),
     ],
 )
@@ -85,3 +88,27 @@ def test_check_says_what_is_wrong(study, source, expected):
 def test_the_shipped_methods_meet_the_contract(study, file):
     code, text = study.cli("check", file)
     assert code == 0, text
+
+
+@pytest.mark.parametrize(
+    ("file", "source", "expected"),
+    [
+        ("designs/d.py", "def draw(rng, n): return rng.normal(size=n)", "x must lie in [0, 1]"),
+        ("designs/d.py", "def points(n): pass", "it must define draw"),
+        ("noises/e.py", "def draw(rng, x): return x", "takes 2 positional arguments but 4"),
+        ("noises/e.py", "def draw(rng, x, truth, sigma): truth + 1", "got None"),
+        (
+            "noises/e.py",
+            "from numpy.random import normal\ndef draw(rng, x, truth, sigma): return normal(truth)",
+            "take random numbers from an argument rng",
+        ),
+        ("measures/m.py", "def measure(fit, truth): return 1", "cannot take 'fit'; it may take x,"),
+        ("measures/m.py", "def measure(fitted): return fitted", "one number; got shape (128,)"),
+        ("measures/m.py", "\n#\ndef measure(df): return df.nope", "(measures/m.py, line 2)"),
+        ("functions/f.py", "def f(x):\n    while True: pass", "stopped after 1 s"),
+    ],
+)
+def test_check_names_the_file_and_the_cause_for_every_kind(study, file, source, expected):
+    study.write(file, source)
+    code, text = study.cli("check", file, "--timeout", "1")
+    assert code == 1 and f"{file}: " in text and expected in text and "Traceback" not in text, text
