@@ -5,6 +5,7 @@ import pytest
 from smoothbench.commands.init import init
 from smoothbench.study import StudyError
 from smoothbench.study import config as configure
+from smoothbench.study.config.planning import planned
 
 
 @pytest.fixture
@@ -95,8 +96,13 @@ def test_a_plugin_enters_several_times(root):
 def test_exhibits_follow_the_study(root):
     config = configure.load(root, [], {"replicates": 3, "options": {"trend_filter": {"degree": 2}}})
     assert config.exhibits["sensitivity"].replicates == 3
-    assert config.exhibits["figure1"].methods[0].options == {"degree": 2, "df": 15}
-    assert list(configure.load(root, [], {"methods": ["trend_filter"]}).exhibits) == ["figure1"]
+    assert config.exhibits["figure1"].methods[0].options == {
+        "criterion": "gcv",
+        "degree": 2,
+        "df": 15,
+    }
+    exhibits = configure.load(root, [], {"methods": ["trend_filter"]}).exhibits
+    assert "sensitivity" not in exhibits and len(exhibits["figure1"].methods) == 3
 
 
 def test_the_shipped_plugins_can_be_deleted(root):
@@ -121,3 +127,88 @@ def test_snakemake_passes_files_and_overrides_through(study):
     assert study.run("--config", "seeds=1", succeeds=False).strip().endswith("did you mean 'seed'?")
     study.run(*given, "options={a: {share: 1e-1}}")
     assert list(study.table("summary")[["n", "snr", "ok"]].values.flat) == [20, 2, 2, 20, 4, 2]
+
+
+def test_a_name_that_looks_like_a_number_is_kept_or_refused(root, study):
+    assert load(root, "name: 1.10").name == "1.10"
+    study.method("a")
+    assert "reads name=1.10 as the number 1.1" in study.run("--config", "name=1.10", succeeds=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "functions: [{name: sine, n: 400}]",
+            "choose from grid, inputs, label, name, options, plugin$",
+        ),
+        (
+            "scenarios: [{function: sine, reps: 4}]",
+            "choose from design, domain, function, label, n,",
+        ),
+        ("scenarios: [{function: sine, domain: [2, 1]}]", r"a domain is \[lower, upper\]"),
+        ("scenarios: [{name: a, n: [10, 20]}]", "two scenarios are called a"),
+        (
+            "scenarios: [{n: 9, function: {plugin: sine, options: {cycles: 1}}},"
+            " {n: 8, function: {plugin: sine, options: {cycles: 3}}}]",
+            "two items are called 'sine'",
+        ),
+        ("measures: [supnorm]", "did you mean 'sup_norm'"),
+        ("measures: [{name: df, plugin: mae}]", "cannot be called 'df'"),
+        ("measure: mae", "unknown name under measure: 'mae'"),
+        ("options_for: {poison: {pspline: {}}}", "did you mean 'poisson'"),
+        ("methods: [{name: pspline, inputs: gone.dat}]", "no such file"),
+        ("methods: [{plugin: pspline, grid: {order: [1, 1]}}]", "'pspline-order1' is listed twice"),
+    ],
+)
+def test_faults_in_lists_grids_and_measures(root, text, expected):
+    with pytest.raises(StudyError, match=expected):
+        load(root, text)
+
+
+def test_listed_scenarios_stand_beside_or_in_place_of_the_cross(root):
+    listed = """
+    sample_sizes: [50]
+    scenarios:
+      - {function: sine, domain: [-2, 2], n: 101, sigma: 0.3, design: endpoints}
+      - {function: [blocks, bumps], noise: poisson}
+      - {name: last, function: doppler, snr: 9, label: The last}
+    exhibits: {small: {methods: [all], sample_sizes: 20, path: false}}
+    """
+    config = load(root, listed)
+    names = ["sine-n101-sigma0.3-gaussian-endpoints-from-2to2"]
+    names += ["blocks-n50-poisson-grid", "bumps-n50-poisson-grid", "last"]
+    assert [scenario.name for scenario in config.scenarios] == names and not config.crossed
+    assert (config.snr, config.sigma, config.label("last")) == ([9], [0.3], "The last")
+    small = config.exhibits["small"]
+    assert [(s.n, s.domain[0]) for s in small.scenarios] == [(20, -2), (20, 0), (20, 0), (20, 0)]
+    assert small.method_names == config.method_names
+    assert len(load(root, listed + "functions: [heavisine]").scenarios) == 2 + 4
+    assert configure.Config.model_validate_json(config.model_dump_json()).scenarios[0].n == 101
+
+
+def test_option_grids_and_options_for_a_place(root):
+    config = load(
+        root,
+        """
+        methods: [smooth, pspline, {plugin: loess, label: LOESS, grid: {degree: [1, 2]}}]
+        functions: [bumps]
+        noise: [gaussian, poisson]
+        applications: [{name: m, file: data/motorcycle.csv}]
+        options: {loess: {a: 1}, pspline: {order: 3}}
+        options_for:
+          simulation: {pspline: {criterion: gcv, order: 1}}
+          poisson: {smooth: {family: poisson}}
+        exhibits: {heat: {methods: [{plugin: pspline, grid: {order: [2]}}, wavelet]}}
+        """,
+    )
+    assert config.method_names == ["smooth", "pspline", "loess-degree1", "loess-degree2"]
+    assert (config.methods[3].family, config.label("loess-degree2")) == ("loess", "LOESS, degree 2")
+    cells = planned(root, root, config).cells()
+    options = {(c.name, c.draws.name.removeprefix("bumps-n500-")): c.method.options for c in cells}
+    assert options["loess-degree2", "m"] == {"a": 1, "degree": 2}
+    assert options["pspline", "snr3-gaussian-grid"] == {"criterion": "gcv", "order": 3}
+    assert options["pspline-order2", "poisson-grid"] == {"criterion": "gcv", "order": 2}
+    assert options["pspline", "m"] == {"order": 3}
+    assert options["smooth", "poisson-grid"] == {"family": "poisson"}
+    assert options["smooth", "snr3-gaussian-grid"] == options["wavelet", "poisson-grid"] == {}

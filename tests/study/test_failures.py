@@ -105,7 +105,11 @@ def test_imports_and_compilation_are_neither_timed_nor_timed_out(study):
             "bad.py cannot be imported: the process exited",
         ),
         ("functions/sine.py", "def f(x):\n    return x[1:]", "one finite number for each x"),
-        ("functions/sine.py", "def f(x):\n    while True: pass", "noises/gaussian.py: stopped after 1 s"),
+        (
+            "functions/sine.py",
+            "def f(x):\n    while True: pass",
+            "noises/gaussian.py: stopped after 1 s",
+        ),
         (
             "methods/bad.py",
             "from smoothbench.study import StudyError\n"
@@ -170,7 +174,9 @@ def test_methods_in_r(study):
 def test_a_fit_that_lacked_memory_or_disk_is_tried_again(study):
     limit = "resource.setrlimit(resource.RLIMIT_AS, (int(os.environ['LIMIT']), -1))"
     study.method("hungry", f"{limit} or np.empty(2**29).ndim * y", "import os, resource")
-    study.method("writer", "print(1, file=open(os.environ['DISK'], 'w'), flush=True) or y", "import os")
+    study.method(
+        "writer", "print(1, file=open(os.environ['DISK'], 'w'), flush=True) or y", "import os"
+    )
     study.method("wrong", "1 / 0")
     study.env |= {"LIMIT": str(2**31), "DISK": "/dev/full"}
     assert "0 of 12 fits ok" in study.run()

@@ -27,7 +27,9 @@ def test_a_folder_of_format_1_opens_whole():
     for file, frame in found:
         stored = pd.read_csv(file)
         pd.testing.assert_frame_equal(frame[stored.columns], stored, check_dtype=False)
-    assert results.config.label("mine") == "Mine" and results.config.noise[4].options == {"rho": 0.8}
+    assert results.config.label("mine") == "Mine" and results.config.noise[4].options == {
+        "rho": 0.8
+    }
     assert set(results.scenarios.level) == {"snr"} and len(results.application_curve("river")) == 12
     assert results.description("methods", results.config.methods[0]).startswith("A kernel smoother")
     with pytest.raises(StudyError, match="holds no curves"):
@@ -39,10 +41,16 @@ def test_its_plugins_config_and_analyses_give_the_same_numbers(study):
     shutil.copytree(RELEASED, study.root, dirs_exist_ok=True)
     shutil.copytree(FORMAT_1, study.results)  # as when an old study is upgraded in place
     study.run("--config", "redraw=false", target="all")
-    assert all((study.results / f).exists() for f in ("figures/df_cloud.pdf", "tables/worst_case.tex"))
-    for (file, new), (_, old) in zip(frames(Results(study.results)), frames(Results(FORMAT_1)), strict=True):
+    assert all(
+        (study.results / f).exists() for f in ("figures/df_cloud.pdf", "tables/worst_case.tex")
+    )
+    for (file, new), (_, old) in zip(
+        frames(Results(study.results)), frames(Results(FORMAT_1)), strict=True
+    ):
         columns = [name for name in old if not name.startswith("cpu_")]
         new = new[new.measure != "confirm_seconds"] if file.stem == "notes" else new
-        pd.testing.assert_frame_equal(new[columns].reset_index(drop=True), old[columns], rtol=1e-9, obj=file.name)
+        pd.testing.assert_frame_equal(
+            new[columns].reset_index(drop=True), old[columns], rtol=1e-9, obj=file.name
+        )
         if file.stem == "examples":  # the draws are the same to the last bit, where libm is
             pd.testing.assert_frame_equal(new[["x", "y"]], old[["x", "y"]], rtol=1e-15, atol=1e-15)

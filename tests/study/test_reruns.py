@@ -78,11 +78,17 @@ def test_an_edit_to_a_kernel_reaches_its_cached_caller(study):
 WAYS_TO_READ = {
     "on_sys_path": ("lib/shared.py", "sys.path.insert(0, 'lib'); import shared; v = shared.V"),
     "by_name": ("methods/_named.py", "v = importlib.import_module('methods._' + 'named').V"),
-    "joined": ("data/a/b.txt", "v = (Path(__file__).parents[1] / 'data' / 'a' / 'b.txt').read_text()"),
+    "joined": (
+        "data/a/b.txt",
+        "v = (Path(__file__).parents[1] / 'data' / 'a' / 'b.txt').read_text()",
+    ),
     "brackets": ("data/t [v2] (1).csv", "v = np.loadtxt('data/t [v2] (1).csv', dtype=str)"),
     "option": ("elsewhere/table", "v = open(file).read()"),
     "program": ("bin/tool", "v = subprocess.check_output(['bin/tool'])"),
-    "script": ("tool.sh", "v = subprocess.check_output('sh tool.sh > out.txt', shell=True); open('out.txt')"),
+    "script": (
+        "tool.sh",
+        "v = subprocess.check_output('sh tool.sh > out.txt', shell=True); open('out.txt')",
+    ),
     "system": ("quiet.sh", "v = os.system('sh quiet.sh')"),
     "listed": ("from_c.dat", "v = 0"),
     "globbed": ("parts/new.txt", "v = sorted(Path('parts').glob('*.txt'))"),
@@ -100,7 +106,9 @@ def test_whatever_a_plugin_reads_or_runs_is_recorded(study):
     top = "import importlib, os, subprocess, sys, tempfile\nfrom pathlib import Path\n"
     for name, (_, code) in WAYS_TO_READ.items():
         study.method(name, "read(file) or y", f"{top}def read(file):\n    {code}", "file=None")
-    scratch = "with tempfile.NamedTemporaryFile() as f: os.system(f'echo 1 > {f.name}'); open(f.name)"
+    scratch = (
+        "with tempfile.NamedTemporaryFile() as f: os.system(f'echo 1 > {f.name}'); open(f.name)"
+    )
     study.method("control", "read() or y", f"{top}def read():\n    {scratch}")
     ways = WAYS_TO_READ | (WAYS_IN_R if shutil.which("Rscript") else {})
     for name in ways.keys() & WAYS_IN_R:

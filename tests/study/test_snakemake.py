@@ -67,7 +67,9 @@ def test_a_dry_run_counts_the_fits_and_the_graph_and_lint_are_clean(small):
 
 def test_a_dry_run_for_slurm_lists_the_jobs_that_would_run(small):
     pytest.importorskip("snakemake_executor_plugin_slurm")
-    output = small.run("--profile", "profiles/slurm", "-n", "--config", "job_size=2", "batch_size=1")
+    output = small.run(
+        "--profile", "profiles/slurm", "-n", "--config", "job_size=2", "batch_size=1"
+    )
     assert re.search(r"(?m)^fit +4$", output)
 
 
@@ -153,15 +155,22 @@ def test_after_each_kind_of_edit_a_single_file_equals_that_of_a_run_from_nothing
     study.write("data/shift.txt", "1")
     study.write("measures/top.py", "def measure(fitted):\n    return fitted.max()")
     study.only_analyses(worst=WORST)
-    application = {"name": "m", "file": "data/motorcycle.csv", "x": "times", "y": "accel", "folds": 2}
+    application = {
+        "name": "m",
+        "file": "data/motorcycle.csv",
+        "x": "times",
+        "y": "accel",
+        "folds": 2,
+    }
     exhibits = {"extra": {"methods": ["a"], "sample_sizes": [16]}}
-    study.configure(seed=1, labels={"a": "Old label"}, applications=[application], exhibits=exhibits)
+    study.configure(
+        seed=1, labels={"a": "Old label"}, applications=[application], exhibits=exhibits
+    )
 
     def content(target):
         if target.endswith(".csv"):
             return study.table(target[:-4]).filter(regex="^(?!.*_seconds)").to_csv()
         return (study.results / target).read_text()
-
 
     for target, file, old, new in EDITS:
         if not (study.results / target).exists():
@@ -199,7 +208,13 @@ def test_finished_results_stay_while_a_run_fails(study):
 
 
 def test_the_study_as_a_module_of_a_workflow_in_another_folder(small, tmp_path):
-    settings = {"name": "m", "functions": ["blocks"], "sample_sizes": [20], "snr": 5, "replicates": 2}
+    settings = {
+        "name": "m",
+        "functions": ["blocks"],
+        "sample_sizes": [20],
+        "snr": 5,
+        "replicates": 2,
+    }
     small.write("data/share.txt", "0.5")
     small.method("b", "np.loadtxt('data/share.txt') * y")
     small.write(

@@ -259,7 +259,7 @@ class _Resolver:
             raise StudyError(f"exhibit {name!r} lists no methods")
         in_study = self._as_written
         listed = self._expanded(_spelt_out(written.methods, in_study))
-        for method in listed:
+        for method in listed if listed[0].plugin in in_study else listed[:1]:
             if method.plugin not in {*in_study, *self._files["methods"], *self._labels}:
                 raise unknown(f"method in exhibit {name!r}:", method.plugin, in_study)
         # A plugin may be deleted while the config mentions it. Its label tells it from a typo.

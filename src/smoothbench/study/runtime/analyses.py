@@ -89,16 +89,14 @@ def report(plan: Plan) -> None:
 
 
 def _fill_gallery(plan: Plan) -> None:
+    from smoothbench.reporting.text import plain
+
     gallery, captions = plan.path(GALLERY), {}
     for kind in "Tables", "Figures":
         (gallery / kind).mkdir(parents=True, exist_ok=True)
     for analysis in of(plan).values():
-        record = catalog.read_record(plan.path(analysis.record))
-        items = [
-            {"name": analysis.stem, "html": record.get("table"), "pages": record.get("pages", [])}
-        ]
-        for item in record.get("items", items):
-            caption = item.get("caption", analysis.caption)
+        for item in catalog.read_record(plan.path(analysis.record)).get("items", []):
+            caption = plain(item["caption"])
             if item.get("html"):
                 name = item["name"].rpartition("/")[2]
                 head = f'<!doctype html><meta charset="utf-8"><title>{html.escape(name)}</title>'

@@ -71,19 +71,28 @@ def interpolate(x: Floats, fitted: Floats, x_new: Floats, derivative: int = 0) -
     """Predict from fitted values alone, which is all that some methods give: by a cubic spline.
 
     A jump between close x makes a spline swing. So where it strays from the straight line by more
-    than half the range of the four nearest values, the line is used. Beyond x it stays level.
+    than half the range of the four nearest values, the line is used. Beyond an end of x the
+    curve is its own reflection through that end, which continues a line and cannot run away.
     """
     from scipy.interpolate import CubicSpline  # slow to import, and many studies do without
 
     knots, rank = np.unique(x, return_inverse=True)
     means = np.bincount(rank, fitted) / np.bincount(rank)
-    inside, right = np.clip(x_new, knots[0], knots[-1]), np.searchsorted(knots, x_new)
-    spline, line = CubicSpline(knots, means, bc_type="natural"), np.interp(x_new, knots, means)
-    nearest = means.take(right[:, None] + np.arange(-2, 2), mode="clip")
-    calm = np.abs(spline(inside) - line) <= np.ptp(nearest, axis=1) / 2
+    spline = CubicSpline(knots, means, bc_type="natural")
+
+    def within(at: Floats, derivative: int) -> Floats:
+        right, line = np.searchsorted(knots, at), np.interp(at, knots, means)
+        nearest = means.take(right[:, None] + np.arange(-2, 2), mode="clip")
+        calm = np.abs(spline(at) - line) <= np.ptp(nearest, axis=1) / 2
+        if derivative:
+            line = (np.diff(means) / np.diff(knots)).take(right - 1, mode="clip")
+        return np.where(calm, spline(at, derivative), line)
+
+    end = np.clip(x_new, knots[0], knots[-1])
+    values = within(np.clip(2 * end - x_new, knots[0], knots[-1]), derivative)
     if derivative:
-        line = (np.diff(means) / np.diff(knots)).take(right - 1, mode="clip")
-    return np.where(calm, spline(inside, derivative), line)
+        return values
+    return np.where(end == x_new, values, 2 * np.interp(end, knots, means) - values)
 
 
 def built_in(chunk: Chunk) -> dict[str, Floats]:
