@@ -52,7 +52,8 @@ def main() -> None:
         fitting, fitting_memory = run(study, "collect", args.cores)
         rendering, memory = run(study, "all", args.cores)
         fits = pd.read_csv(study / "results/large/summary.csv")["ok"].sum()
-    print(f"{fits:,} fits ok at n = {args.n}")
+        stored = sum(file.stat().st_size for file in study.rglob("*.npz"))
+    print(f"{fits:,} fits ok at n = {args.n}, with {stored / 1e9:.1f} GB of draws and curves")
     for stage, seconds, megabytes in [
         ("to the tidy files", fitting, fitting_memory),
         ("with the report", fitting + rendering, memory),

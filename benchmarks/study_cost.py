@@ -8,15 +8,13 @@ from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
-import pandas as pd
 from harness import run
 
 from smoothbench import TrendFilter
 from smoothbench.commands.init import init
-from smoothbench.study import configure
-from smoothbench.study.plan import Planner
+from smoothbench.study.results import Results
 
-SAMPLED_REPLICATES = 1, 2
+SAMPLED_REPLICATES = 2
 
 
 def cvxpy_path_seconds(x, y):
@@ -42,17 +40,21 @@ def main():
         start = time.perf_counter()
         seconds, megabytes = run(study, "all", cores=2)
         wall = time.perf_counter() - start
-        fits = pd.read_csv(study / "results/paper/fits.csv")
-
-        config = configure.load(study)
-        plan = Planner(study, study / "results/paper", config).plan
-        keys = dict.fromkeys(cell.series.problem for cell in plan.study)
-        problems = [plan.problems[key].realise(study) for key in keys]
-        paths = [cvxpy_path_seconds(*p.data(r)[:2]) for p in problems for r in SAMPLED_REPLICATES]
-    draws = len(problems) * config.replicates
+        start = time.perf_counter()
+        idle_seconds, _ = run(study, "all", cores=2)
+        idle_wall = time.perf_counter() - start
+        results = Results(study / "results/paper")
+        fits, paths = results.fits, []
+        for scenario in results.scenarios["scenario"]:
+            curves = results.curves(scenario, "trend_filter")
+            paths += [
+                cvxpy_path_seconds(curves.x[r], curves.y[r]) for r in range(SAMPLED_REPLICATES)
+            ]
+    draws = len(results.scenarios) * results.config.replicates
     baseline = np.mean(paths) * draws
     print(f"study: {(fits['status'] == 'ok').sum():,} of {len(fits):,} fits ok")
     print(f"  {seconds:.0f} CPU s, {wall:.0f} s on two cores, largest process {megabytes:.0f} MB")
+    print(f"  with nothing to do: {idle_seconds:.1f} CPU s, {idle_wall:.1f} s")
     print(f"cvxpy: {baseline:.0f} CPU s for {draws:,} paths, extrapolated from {len(paths)}")
     print(f"the study takes 1/{baseline / seconds:.1f} of that; the target is 1/20")
 

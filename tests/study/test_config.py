@@ -121,11 +121,15 @@ def test_every_shipped_config_is_valid(root):
 def test_snakemake_passes_files_and_overrides_through(study):
     study.method("a", "share * y", arguments="share=0.5")
     study.write("other.yaml", "name: t\nfunctions: sine\nsample_sizes: 20\nreplicates: 2")
-    given = ["--configfile", "other.yaml", "--config", "snr=[2,4]"]
+    study.write("first.yaml", "exhibits: {e: {methods: [absent]}}\nlabels: {a: A}")
+    study.write("second.yaml", "exhibits: {}")
+    given = ["--configfile", "first.yaml", "second.yaml", "other.yaml"]
+    given += ["--config", "snr=[2,4]", "labels={}"]
     output = study.run(*given, "options={a: {shar: 1}}", succeeds=False)
     assert "methods/a.py: no option 'shar'; it has share" in output
     assert study.run("--config", "seeds=1", succeeds=False).strip().endswith("did you mean 'seed'?")
     study.run(*given, "options={a: {share: 1e-1}}")
+    assert '"labels": {}' in (study.results / "config.json").read_text()
     assert list(study.table("summary")[["n", "snr", "ok"]].values.flat) == [20, 2, 2, 20, 4, 2]
 
 

@@ -175,7 +175,7 @@ def test_only_the_newest_curves_of_methods_that_have_left_are_kept(study, monkey
     for name in ("oldest", "older", "newest"):
         Block((1, 1), "", {}, "").save(study.results / "curves" / name / "s", {"y": np.zeros(1000)})
     monkeypatch.setattr(tidying, "SPARE_BYTES", 20_000)
-    tidying.prune(plan, keep=True)
+    tidying.prune(plan)
     assert {folder.name for folder in study.results.glob("curves/*")} == {"older", "newest"}
 
 

@@ -186,16 +186,17 @@ def test_after_each_kind_of_edit_a_single_file_equals_that_of_a_run_from_nothing
 
 def test_a_retried_job_goes_on_from_what_is_stored(study):
     top = """
-    import os, signal
+    import glob, os, signal
     def fall():
         if len(open("calls.log").readlines()) == 4:
+            while not glob.glob("results/t/curves/a/*/3-3.npz"): pass
             os.kill(os.getppid(), signal.SIGKILL)
             signal.pause()
     """
     study.method("a", "fall() or y", top)
     study.configure(replicates=6, batch_size=1)
     assert "6 of 6 fits ok" in study.run("--retries", "1", cores=1)
-    assert study.calls()["a"] in (7, 8)  # the third is lost too if it was not yet written
+    assert study.calls() == {"a": 6 + 1}
 
 
 def test_finished_results_stay_while_a_run_fails(study):

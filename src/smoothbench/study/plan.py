@@ -12,6 +12,11 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
+def plugin_of(job: str) -> str:
+    """pspline, for the fit job pspline-1."""
+    return job.rpartition("-")[0]
+
+
 class Choice(NamedTuple):
     """A plugin with its options, but without its name: renaming one changes no draw."""
 
@@ -84,6 +89,7 @@ class Plan:
     folder: str
     config: str  # as config.json will hold it
     timeout: float
+    keep_curves: bool
     measures: dict[str, Choice]
     provenance: dict[str, Any]
     grids: dict[str, list[Cell]] = field(default_factory=dict)
@@ -104,7 +110,7 @@ class Plan:
         return list({cell.draws.folder: cell.draws for cell in self.cells()}.values())
 
     def jobs_of(self, plugin: str) -> list[str]:
-        return [job for job in self.jobs if job.rpartition("-")[0] == plugin]
+        return [job for job in self.jobs if plugin_of(job) == plugin]
 
     def path(self, *parts: str) -> Path:
         return Path(self.folder, *parts)

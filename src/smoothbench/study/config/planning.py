@@ -41,6 +41,7 @@ class _Planner:
             folder=str(folder),
             config=config.model_dump_json(indent=1) + "\n",
             timeout=config.timeout,
+            keep_curves=config.keep_curves,
             measures={entry.name: self._choice(entry, "measures") for entry in config.measures},
             provenance={"format_version": FORMAT_VERSION, "seed": config.seed},
         )

@@ -58,20 +58,12 @@ def merged(root: Path, files: Sequence[Source], overrides: Mapping[str, Any]) ->
     return settings
 
 
-def overrides_in(settings: Mapping[str, Any], files: Sequence[Path]) -> dict[str, Any]:
-    """What `--config` has changed in Snakemake's merge of the files."""
-    base: dict[str, Any] = {}
-    for file in files:
-        _read(file)  # for a message that names a fault in it
-        base = _merge(base, yaml.safe_load(file.read_bytes()) or {})
-    return _difference(settings, base)
-
-
-def _difference(new: Mapping[str, Any], old: Mapping[str, Any]) -> dict[str, Any]:
+def difference(new: Mapping[str, Any], old: Mapping[str, Any]) -> dict[str, Any]:
+    """The overrides that turn `old` into `new`."""
     changed = {k: v for k, v in new.items() if k not in old or repr(v) != repr(old[k])}
     for key, value in list(changed.items()):
         if isinstance(value, Mapping) and isinstance(old.get(key), Mapping):
-            changed[key] = _difference(value, old[key])
+            changed[key] = difference(value, old[key])
             if not changed[key]:
                 del changed[key]
     return changed

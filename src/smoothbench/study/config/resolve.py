@@ -118,8 +118,9 @@ class _Resolver:
             if math.prod(map(len, entry.grid.values())) > MAX_SETTINGS:
                 raise StudyError(f"the grid of {entry.name} has over {MAX_SETTINGS:,} settings")
             found += [self._at(entry, values) for values in product(*entry.grid.values())]
-        for name in _repeats(entry.name for entry in found):
-            raise StudyError(f"{name!r} is listed twice; give each item a name of its own")
+        for name, count in Counter(entry.name for entry in found).items():
+            if count > 1:
+                raise StudyError(f"{name!r} is listed twice; give each item a name of its own")
         return found
 
     def _at(self, entry: E, values: tuple[Any, ...]) -> E:
@@ -139,7 +140,7 @@ class _Resolver:
         filled = self._expanded(entries)
         for entry in filled:
             self._check_files(entry, key)
-            entry.options = _for(entry, self._written.options) | entry.options
+            entry.options = _for([entry.family, entry.name], self._written.options) | entry.options
         return filled
 
     def _check_files(self, entry: Entry, key: str) -> None:
@@ -157,9 +158,12 @@ class _Resolver:
         self._check_files(method, "methods")
         places: dict[str, dict[str, Any]] = {}
         for layer in layers:
-            method.options |= _for(layer, self._written.options) | layer.options
+            # A variant that keeps its base's name has had the options that go by that name.
+            names = [name for name in (layer.family, layer.name) if name]
+            names = [name for name in names if not base or layer is base or name != base.name]
+            method.options |= _for(names, self._written.options) | layer.options
             for place, by_name in self._written.options_for.items():
-                places.setdefault(place, {}).update(_for(layer, by_name))
+                places.setdefault(place, {}).update(_for(names, by_name))
             for place, options in layer.options_for.items():
                 places.setdefault(place, {}).update(options)
         method.application_options = places.pop("applications", {}) | method.options
@@ -334,12 +338,8 @@ def _is_bare(entry: Entry) -> bool:
     return dict(entry) == dict(type(entry)(name=entry.name, label=entry.label))
 
 
-def _for(entry: Entry, by_name: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    return by_name.get(entry.family or "", {}) | by_name.get(entry.name, {})
-
-
-def _repeats(names: Iterable[str]) -> list[str]:
-    return [name for name, count in Counter(names).items() if count > 1]
+def _for(names: Sequence[str | None], by_name: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return {key: value for name in names for key, value in by_name.get(name or "", {}).items()}
 
 
 def _distinct(entries: Iterable[E]) -> list[E]:

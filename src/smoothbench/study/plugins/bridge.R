@@ -55,8 +55,13 @@ local({
   packages <- character()
   news <- function() {
     for (name in setdiff(loadedNamespaces(), packages)) {
-      version <- utils::packageDescription(name, fields = "Version")
-      used <<- c(used, paste("package", version, name, sep = "\t"))
+      home <- find.package(name)
+      if (any(startsWith(home, not_inputs))) {
+        version <- utils::packageDescription(name, fields = "Version")
+        used <<- c(used, paste("package", version, name, sep = "\t"))
+      } else { # from a library of the method's own, where no look-up by name would find it
+        note("opened", file.path(home, "DESCRIPTION"))
+      }
     }
     packages <<- loadedNamespaces()
     fresh <- setdiff(used, told)

@@ -17,7 +17,7 @@ _ROUTINE_REMARKS = (
     *("Assuming unrestricted", "Building DAG", "Using shell", "Provided ", "Rules claiming"),
     *("Conda environments: ignored", "Select jobs", "Touching output", "Removing temporary"),
     "Warning: the following output files of rule describe",  # `measure` has written it too
-    *("Shutting down", "Exiting because"),
+    *("Shutting down", "Exiting because", "Activating conda"),
     *("Complete log", "Elapsed time", "Restored previous", "Removing output files"),
 )
 

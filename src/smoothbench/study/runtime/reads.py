@@ -70,7 +70,7 @@ class Disk:
     def _take(self, name: str) -> str:
         language, _, package = name.partition(":")
         if language == "R":
-            return _r_versions().get(package, "")
+            return _r_versions(self._root).get(package, "")
         if language == "python":
             found = importlib.metadata.distributions(name=package)
             return next((distribution.version for distribution in found), "")
@@ -80,10 +80,11 @@ class Disk:
 
 
 @cache
-def _r_versions() -> dict[str, str]:
+def _r_versions(root: Path) -> dict[str, str]:
     if not shutil.which("Rscript"):
         return {}
-    listing = subprocess.run(["Rscript", "-e", _R_VERSIONS], capture_output=True, text=True).stdout
+    command = ["Rscript", "-e", _R_VERSIONS]
+    listing = subprocess.run(command, cwd=root, capture_output=True, text=True).stdout
     # Reversed, as R takes a package from the first library that has it.
     return dict(reversed(re.findall(r"(?m)^\S+ (\S+) (\S+)$", listing)))
 
@@ -119,6 +120,7 @@ class Recorder:
         self.report: Callable[[Read], None] | None = None  # told of each change to `reads`
         self.in_conda = False  # then the list of the environment's packages stands for them all
         self._root, self._ignored = Path(), tuple[str, ...]()
+        self._sites = set(sys.path)
         self._seen: set[str] = set()
         self._own: set[str] = set()
         self._doubtful: list[Path] = []
@@ -259,9 +261,9 @@ class Recorder:
         elif event == "ctypes.dlopen":
             self._note_opened(str(_absolute(first)))
         elif event in ("os.listdir", "os.scandir"):
-            if not re.search("importlib|shutil", _caller("pathlib", "glob", "os.py", "<frozen os")):
+            if _caller() not in ("importlib", "pkgutil", "shutil"):
                 self._note_opened(str(_absolute(first or ".")))
-        elif not _caller("subprocess.py", "<frozen os").startswith(_STANDARD_LIBRARY):
+        elif _caller() not in ("ctypes", "platform", "uuid"):  # which ask about the machine
             words = ["/bin/sh", "-c", first] if event == "os.system" else arguments[1]
             cwd = arguments[2] if event == "subprocess.Popen" else None
             self.note_command([os.fsdecode(word) for word in words], _absolute(cwd or "."))
@@ -298,7 +300,11 @@ class Recorder:
         for metadata in _providers(site).get(module, ()):
             self._seen.add(f"{site}:{module}")
             name = metadata.name.partition("-")[0]
-            self.note_package("python", name, importlib.metadata.Distribution.at(metadata).version)
+            if site in self._sites:
+                version = importlib.metadata.Distribution.at(metadata).version
+                self.note_package("python", name, version)
+            else:  # one that a plugin put on the path, where no look-up by name would find it
+                self.note(metadata / "RECORD")
         if f"{site}:{module}" not in self._seen:  # put there by hand, so it has no version
             is_bytecode = path.suffix == ".pyc"
             self.note(Path(importlib.util.source_from_cache(path)) if is_bytecode else path)
@@ -324,12 +330,15 @@ def _changed_at(path: Path) -> float:
         return 0.0
 
 
-def _caller(*skipped: str) -> str:
-    """The file whose code set off the present event."""
+def _caller() -> str:
+    """The package whose code set off the present event, by way of these helpers."""
+    helpers = ("smoothbench", "os", "pathlib", "glob", "subprocess")
     frame: Any = sys._getframe()
-    while frame.f_back and any(s in frame.f_code.co_filename for s in (__file__, *skipped)):
+    while (
+        name := frame.f_globals.get("__name__", "").partition(".")[0]
+    ) in helpers and frame.f_back:
         frame = frame.f_back
-    return str(frame.f_code.co_filename)
+    return str(name)
 
 
 def _drop_if_older(cached: Path, sources: list[Path]) -> None:

@@ -10,11 +10,16 @@ import sys
 from pathlib import Path
 
 from smoothbench.study import StudyError
-from smoothbench.study.plan import Plan
+from smoothbench.study.plan import Plan, plugin_of
 from smoothbench.study.runtime.reads import RECORDER, Disk
 
 RUN = "SMOOTHBENCH_RUN"  # the variable that tells the jobs of one run from those of another
 THREAD_POOLS = "OMP OPENBLAS MKL GOTO NUMEXPR NUMBA RAYON"
+
+
+def saved_plan(folder: str) -> Plan:
+    plan: Plan = pickle.loads(Path(folder, ".work/plan").read_bytes())
+    return plan
 
 
 def main() -> None:
@@ -25,7 +30,7 @@ def main() -> None:
     log_file, faults = Path(log).absolute(), None
     try:
         log_file.touch()
-        plan: Plan = pickle.loads(Path(folder, ".work/plan").read_bytes())
+        plan = saved_plan(folder)
         if plan.run != os.environ.get(RUN):
             raise StudyError("this job belongs to a run that a newer one has replaced")
         faults = plan.path(".work/faults") if plan.has_console else None
@@ -43,7 +48,7 @@ def main() -> None:
 
 def _run(plan: Plan, rule: str, cores: int, log: Path, wildcard: str) -> None:
     if rule in ("check", "fit"):
-        _enter_environment(plan, wildcard if rule == "check" else wildcard.rpartition("-")[0])
+        _enter_environment(plan, wildcard if rule == "check" else plugin_of(wildcard))
     os.chdir(plan.root)  # plugins name their files from there
     reads_results = rule in ("analysis", "table_or_figure", "report")
     outputs = [".work", "logs", "tables", "figures", *["analyses"] * (rule != "report")]
@@ -89,22 +94,15 @@ def _run(plan: Plan, rule: str, cores: int, log: Path, wildcard: str) -> None:
 
 def _enter_environment(plan: Plan, plugin: str) -> None:
     """For a method with a conda environment, go on in the Python of that environment."""
-    file = plan.environments.get(plugin)
-    if not file or not any(plan.to_fit[job] for job in plan.jobs_of(plugin)):
-        RECORDER.in_conda = bool(file)
-        return
+    RECORDER.in_conda = plugin in plan.environments
     prefix = os.environ.get("CONDA_PREFIX", "")
-    if prefix == plan.conda_prefix:
-        raise StudyError(
-            f"{plugin} runs in the environment {file}. Add --sdm conda to the command, with conda "
-            "on the PATH, or leave the method out of `methods`."
-        )
-    RECORDER.in_conda = True
+    if not RECORDER.in_conda or prefix == plan.conda_prefix:
+        return  # without --sdm conda, its stored fits still serve
     is_python = plan.jobs[f"{plugin}-1"][0].cell.method.file.endswith(".py")
     if is_python and not Path(sys.prefix).samefile(prefix):
         python = Path(prefix, "bin", "python")
         if not python.exists():
-            raise StudyError(f"{file} must list python and numpy")
+            raise StudyError(f"{plan.environments[plugin]} must list python and numpy")
         starter = Path(__file__).with_name("in_conda.py")
         os.execv(python, [str(python), "-s", str(starter), *sys.argv[1:]])
 

@@ -12,7 +12,7 @@ SPARE_BYTES = (
 )  # kept of the methods and scenarios that have left the study, in case they return
 
 
-def prune(plan: Plan, keep: bool) -> None:
+def prune(plan: Plan) -> None:
     """Remove the blocks that are out of date or replaced, and the oldest of those not in use."""
     disk = Disk(Path(plan.root))
     items: list[Cell | Draws] = [*plan.cells(), *plan.draws()]
@@ -26,7 +26,7 @@ def prune(plan: Plan, keep: bool) -> None:
         for block in reversed(store.blocks_in(folder)):
             replicates = set(range(block.replicates[0], block.replicates[1] + 1))
             is_current = block.key == keys.get(folder, block.key) and not disk.changed(block.reads)
-            if not keep or not is_current or replicates <= covered:
+            if not plan.keep_curves or not is_current or replicates <= covered:
                 remove(plan, folder / block.name)
                 continue
             covered |= replicates

@@ -43,11 +43,24 @@ def missing(plan: Plan, job: str, disk: Disk) -> list[Batch]:
     return found
 
 
+def _require_environment(plan: Plan, plugin: str) -> None:
+    if file := plan.environments.get(plugin):
+        prefix = os.environ.get("CONDA_PREFIX", "")
+        if prefix == plan.conda_prefix:
+            raise StudyError(
+                f"{plugin} runs in the environment {file}. Add --sdm conda to the command, with "
+                "conda on the PATH, or leave the method out of `methods`."
+            )
+        RECORDER.note(Path(plan.root, file))
+        RECORDER.note(Path(prefix, "conda-meta"))  # which lists the versions in it
+
+
 def check(plan: Plan, plugin: str, log: Path) -> None:
     """Try a plugin's import, and each set of options on its largest data. Raise the first fault."""
     cells = [cell for job in plan.jobs_of(plugin) if plan.to_fit[job] for cell, _ in plan.jobs[job]]
     if not cells:
         return
+    _require_environment(plan, plugin)
     root, file = Path(plan.root), cells[0].method.file
     disk, clock = Disk(root), Clock(plan.timeout, plan.path(".work/compile.lock"))
     load = cache(lambda: load_method(root, root / file, clock))
@@ -100,9 +113,7 @@ def fit(plan: Plan, job: str, cores: int, log: Path) -> None:
         batches = missing(plan, job, Disk(root))
     if batches:
         file, clock = root / batches[0].cell.method.file, Clock(plan.timeout)
-        if environment := plan.environments.get(file.stem):
-            RECORDER.note(root / environment)
-            RECORDER.note(Path(os.environ["CONDA_PREFIX"], "conda-meta"))
+        _require_environment(plan, file.stem)
         # Before any fork, so that no process need import again after a crash or a time-out.
         shared = load_method(root, file, clock) if file.suffix == ".py" else None
         RECORDER.settle()

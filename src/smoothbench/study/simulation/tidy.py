@@ -243,5 +243,5 @@ def measure(plan: Plan) -> None:
         for file in earlier.files.keys() - receipt.files.keys() if earlier else ():
             tidying.remove(plan, plan.path(file))
         with RECORDER.paused():
-            tidying.prune(plan, keep=json.loads(plan.config)["keep_curves"])
+            tidying.prune(plan)
         receipt.save(plan, receipts.MEASURED)
