@@ -56,7 +56,7 @@ def test_each_kind_of_failure_is_a_row_and_the_study_goes_on(study):
 
     advice = next(line for line in output.splitlines() if line.startswith("To debug"))
     code, text = study.cli(*shlex.split(advice.partition("smoothbench ")[2]))
-    assert code == 1 and "shape (32, 1)" in text
+    assert code == 1 and "ZeroDivisionError" in text
 
 
 def test_more_time_reruns_only_the_batches_that_ran_out_of_it(study):
