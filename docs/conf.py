@@ -21,6 +21,7 @@ autodoc_default_options = {"members": True, "inherited-members": True}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings give the types, in words
 default_role = "literal"
+napoleon_use_param = False  # which would repeat a text that several parameters share
 napoleon_use_rtype = False
 
 html_theme = "furo"

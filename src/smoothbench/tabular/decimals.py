@@ -45,7 +45,7 @@ def is_number(cell: str) -> bool:
 def parse_numbers(cells: pd.Series, separator: str, decimal: str | None) -> tuple[Floats, str]:
     """The numbers in cells that are not missing, and the decimal mark that they turn out to use."""
     if all(cell in _LOGICAL for cell in cells):
-        return cells.map(_LOGICAL).to_numpy(float), "."
+        return np.array(cells.map(_LOGICAL), float), "."
     values, mark = None, "."
     # Where semicolons separate cells, 1.234 may well be a thousand and more.
     if decimal == "." or (decimal is None and separator != ";"):
