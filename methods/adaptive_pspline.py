@@ -9,6 +9,7 @@ from methods._prepared import Prepared
 from smoothbench.fit import Floats
 from smoothbench.smoothers.adaptive_pspline import AdaptivePSpline
 from smoothbench.smoothers.base import Criterion
+from smoothbench.smoothers.families import FamilyName
 
 
 def prepare(
@@ -22,6 +23,7 @@ def prepare(
     lam: float | None = None,
     df: float | None = None,
     criterion: Criterion = "auto",
+    family: FamilyName = "gaussian",
 ) -> Prepared:
-    model = AdaptivePSpline(x, segments, degree, order, domain, window, power)
+    model = AdaptivePSpline(x, segments, degree, order, domain, window, power, family=family)
     return Prepared(model, lam, df, criterion)

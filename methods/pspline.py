@@ -7,6 +7,7 @@ by its basis. Eilers and Marx (1996), Statistical Science 11, 89-121.
 from methods._prepared import Prepared
 from smoothbench.fit import Floats
 from smoothbench.smoothers.base import Criterion
+from smoothbench.smoothers.families import FamilyName
 from smoothbench.smoothers.pspline import PSpline
 
 
@@ -19,5 +20,6 @@ def prepare(
     lam: float | None = None,
     df: float | None = None,
     criterion: Criterion = "auto",
+    family: FamilyName = "gaussian",
 ) -> Prepared:
-    return Prepared(PSpline(x, segments, degree, order, domain), lam, df, criterion)
+    return Prepared(PSpline(x, segments, degree, order, domain, family=family), lam, df, criterion)

@@ -10,6 +10,7 @@ import numpy as np
 from methods._prepared import Prepared, uses_outside
 from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers.base import Criterion
+from smoothbench.smoothers.families import FamilyName
 from smoothbench.smoothers.smoothing_spline import SmoothingSpline
 
 
@@ -19,9 +20,12 @@ def prepare(
     lam: float | None = None,
     df: float | None = None,
     criterion: Criterion = "auto",
+    family: FamilyName = "gaussian",
 ) -> Prepared:
     outside = partial(solve_with_csaps, x) if uses_outside(solver, "csaps") else None
-    return Prepared(SmoothingSpline(x), lam, df, criterion, outside)
+    if outside and family != "gaussian":
+        raise ValueError(f"csaps cannot fit the family {family!r}; add `solver: native`")
+    return Prepared(SmoothingSpline(x, family=family), lam, df, criterion, outside)
 
 
 def solve_with_csaps(x: Floats, y: Floats, ours: Fit) -> Floats:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from smoothbench import SmoothingSpline
+from smoothbench import AdaptivePSpline, PSpline, SmoothingSpline
 from smoothbench.smoothers.design import Design
 
 rng = np.random.default_rng(0)
@@ -61,3 +61,12 @@ def test_pandas_missing_values_and_single_columns():
     model = SmoothingSpline(ROWS[:, None], weights=np.ones((120, 1)))
     for each in y, y.to_frame(), y.astype("Float64"), list(y):
         assert_allclose(model.fit(each).fitted, plain.fitted)
+
+
+@pytest.mark.parametrize("smoother", [PSpline, AdaptivePSpline])
+def test_a_pspline_follows_a_log_grid_or_says_that_it_cannot(smoother):
+    truth = np.sin(np.arange(400) / 20)
+    y = truth + 0.1 * np.random.default_rng(2).normal(size=400)
+    assert np.mean((smoother(np.logspace(0, 4, 400)).fit(y).fitted - truth) ** 2) < 0.1**2
+    with pytest.raises(ValueError, match="too uneven for equally spaced knots"):
+        smoother(np.logspace(0, 10, 400)).fit(y)

@@ -1,5 +1,6 @@
 """The paper's four plugins: the outside solvers report the fit, and must agree with ours."""
 
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,3 +65,28 @@ def test_a_list_of_degrees_is_searched():
     assert prepared.fit(np.floor(4 * x) % 2 + noise).settings["degree"] == 0
     assert prepared.fit(np.sin(12 * x) + noise).settings["degree"] >= 2
     assert prepared.fit(noise).settings["degree_candidates"].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("name", ["pspline", "adaptive_pspline", "smoothing_spline"])
+def test_a_family_reaches_the_spline(name):
+    x, options = DESIGNS["grid"], {"solver": "native"} if name == "smoothing_spline" else {}
+    y = np.random.default_rng(3).poisson(8 * x**6).astype(float)
+    assert reported(plugin(name).prepare(x, family="poisson", **options), y).fitted.min() > 0
+
+
+def test_what_an_outside_solver_cannot_do_is_refused_at_once():
+    with pytest.raises(ValueError, match="solver: native"):
+        plugin("smoothing_spline").prepare(DESIGNS["grid"], family="poisson")
+    with pytest.raises(ValueError, match="solver: native"):
+        plugin("trend_filter").prepare(np.arange(100_001.0))
+
+
+def test_cvxpy_takes_linear_memory():
+    x = np.linspace(0, 1, 4000)
+    prepared, y = plugin("trend_filter").prepare(x, df=12), response(x)
+    ours = prepared.fit(y)
+    tracemalloc.start()
+    prepared.confirm(y, ours)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6

@@ -12,6 +12,7 @@ s^2, a generous bound on the point's noise variance, and takes over there.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -34,6 +35,8 @@ _LOG_DF_PRICE = 2.0  # in noise variances
 _NORMAL_MEDIAN, _NORMAL_SPIKE, _NORMAL_KURTOSIS = 0.455, 0.78, 5.0
 _KURTOSIS_PRICE, _MOST_KURTOSIS = 0.7, 18.0  # more, for each unit of kurtosis up to this,
 _FEW_DF = 8.0  # on df past about this many
+_FAR_MORE = 1.5  # times the held-out error
+_WIDELY = 1.5  # standard errors, which two points cannot reach
 _UNEXPLAINED = 2.2  # times the noise: an error that must be mostly signal
 
 
@@ -111,14 +114,23 @@ class HeldOut:
         self._bends.partition(middle)
         by_median = float(self._bends[middle]) / _NORMAL_MEDIAN
         by_spikes = self._mean_spike / _NORMAL_SPIKE
-        if by_median == 0 and np.count_nonzero(self._spikes) > 0.1 * len(self._spikes):
-            return by_spikes  # runs of equal counts, not a signal without noise
+        if np.mean(self._bends == 0) > 0.1 and np.mean(self._spikes > 0) > 0.05:
+            return by_spikes  # counts, whose runs of equal values would mislead the median
         return min(max(by_spikes, by_median), 2 * by_median)
 
     def exceeds_noise(self, score: float) -> bool:
         """Whether an error with this log is far more than the spikes or bends account for."""
         variance = math.exp(score) / (self._rows * _UNEXPLAINED)
         return variance > self._mean_spike / _NORMAL_SPIKE and variance > self.noise_variance
+
+    def misses_widely(self, chain: Chain, lam: float, rougher_lam: float) -> bool:
+        """Whether the fit at `lam` errs far more than the rougher one, or errs more than it or the
+        noise at many points."""
+        chain = replace(chain, y=self._sample.y)  # `fit_many` shares one chain among its curves
+        errors, rougher = self.by_point(chain, lam), self.by_point(chain, rougher_lam)
+        rivals = rougher, self._spikes / _NORMAL_SPIKE
+        far_more = errors.sum() > _FAR_MORE * rougher.sum()
+        return bool(far_more or max(advantage(rival, errors) for rival in rivals) > _WIDELY)
 
     def by_point(self, chain: Chain, lam: float) -> Floats:
         """The terms of the held-out error at one lam."""

@@ -94,7 +94,9 @@ class SplineProblem(Problem):
         sample = self.sample
         if self.tuning.criterion == "auto":
             held_out = HeldOut(sample)
-            return auto_search(self.basis, sample, held_out, partial(held_out.sums, self.chain))
+            return auto_search(
+                self.basis, self.chain, sample, held_out, partial(held_out.sums, self.chain)
+            )
         if self.tuning.criterion == "cv":
             # Each fold weighs its own penalty: weights from held-out y would flatter the fit.
             chain_of = partial(self.basis.chain, weigh=self._weigh)
@@ -114,7 +116,7 @@ def gcv_scores(sample: Sample, rows: int, order: int, df: Floats, rss: Floats) -
 
 
 def auto_search(
-    basis: Basis, sample: Sample, held_out: HeldOut, sums: Callable[[Floats], Floats]
+    basis: Basis, chain: Chain, sample: Sample, held_out: HeldOut, sums: Callable[[Floats], Floats]
 ) -> Search:
     """By the mean of log GCV and log held-out error. `sums(lams)` is as `HeldOut.sums`.
 
@@ -135,13 +137,21 @@ def auto_search(
         risk = rss + 2 * held_out.noise_variance * df
         return df, np.log(sample.total_rss(risk)), np.log(sample.total_rss(rss))
 
+    def restrained(found: Floats) -> Scores:
+        df, score, bound = held_out.auto_scores(found)
+        return df, score + np.maximum(df / (many_df / 2) - 1, 0) ** 2, bound
+
     roughest, many_df = search_by(held_out.auto_scores), max(_BARELY_RESOLVED * rows, _MANY_DF)
-    _, score, df = roughest.minimum()
+    lam, score, df = roughest.minimum()
     # Many close jumps can pass for noise, but for far more than is seen between neighbours.
     if not df > many_df and not (
         held_out.exceeds_noise(score) and search_by(gcv).minimum().df > many_df
     ):
         return roughest
+    # Two large errors that happen to be neighbours look like such a signal, but only in one place.
+    smoother = search_by(restrained) if df > many_df else roughest
+    if not held_out.misses_widely(chain, smoother.minimum().lam, lam):
+        return smoother
     for rival in search_by(gcv), search_by(mallows):
         lam = roughest.minimum().lam
         if rival.least_lam() < lam and rival.minimum().lam < lam:

@@ -134,7 +134,7 @@ class _Block:
         problem, sample = self._problem, self._samples[lane]
         sums = partial(self._sums_of, lane)
         if problem.tuning.criterion == "auto":
-            return auto_search(problem.basis, sample, self._held_out[lane], sums)
+            return auto_search(problem.basis, problem.chain, sample, self._held_out[lane], sums)
         gcv = partial(gcv_scores, sample, sample.observations, problem.basis.order)
         return problem.search_by(lambda log_lams: gcv(*sums(np.exp(log_lams))[:2]))
 
