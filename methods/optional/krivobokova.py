@@ -6,7 +6,7 @@ Krivobokova, Crainiceanu and Kauermann (2008), Journal of Computational and Grap
 AdaptFit 0.2 (aspGetTheta.R). These are the same scoring steps, for REML, in O(n). Where we depart:
 
 - The curve has the basis and penalty of our other P-splines, and the log penalty is a linear spline
-  with independent changes of slope.
+  whose steps are independent. AdaptFit leaves a straight line in it free, which did no better.
 - The noise variance and both penalties move together at each step, not in nested loops.
 - The likelihood can have a second peak that takes narrow features for noise. So the climb starts
   from the rougher of two global fits, REML's and the default's.
@@ -40,8 +40,8 @@ def fit(
     guard: bool = True,
 ) -> Fit:
     """By default there is a subknot to every 4 differences, up to 80."""
-    if subknots is not None and subknots < 3:
-        raise ValueError(f"subknots must be 3 or more; got {subknots}")
+    if subknots is not None and subknots < 2:
+        raise ValueError(f"subknots must be 2 or more; got {subknots}")
     spline = LocalPenalty.pspline(x, y, segments, degree, order)
     rows = len(spline.basis.penalty_weights)
     hats = hat_functions(rows, subknots or min(max(rows // 4, 3), 80))
@@ -57,10 +57,10 @@ def fit(
 
 
 def most_likely(spline: LocalPenalty, hats: Floats) -> tuple[Floats, float]:
-    """The local lam = exp(hats @ theta), and the variance of the second differences of theta."""
+    """The local lam = exp(hats @ theta), and the variance of the differences of theta."""
     sample, size = spline.sample, hats.shape[1]
-    bends = np.diff(np.eye(size), 2, axis=0)
-    roughness, bend_variance = bends.T @ bends, 1.0
+    changes = np.diff(np.eye(size), axis=0)
+    roughness, change_variance = changes.T @ changes, 1.0
     theta = np.full(size, np.log(min(spline.global_lam("reml"), spline.pilot_lam)))
     squares, overlaps = hats**2, hats[:, :-1] * hats[:, 1:]  # only neighbouring hats overlap
     previous = np.full(len(sample.y), np.inf)
@@ -74,16 +74,18 @@ def most_likely(spline: LocalPenalty, hats: Floats) -> tuple[Floats, float]:
         previous = fitted
 
         score, information = scoring_terms(spline, lams, float(noise))
-        prior = roughness / bend_variance
+        prior = roughness / change_variance
         beside = np.diag(information @ overlaps, 1)
         covariance = np.linalg.inv(
             np.diag(information @ squares + 1e-6) + beside + beside.T + prior
         )
         step = covariance @ (hats.T @ score - prior @ theta)
         theta = theta + step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
-        bend_df = size - 2 - np.sum(covariance * prior)
-        bend_variance = float(np.clip(theta @ roughness @ theta / max(bend_df, 1e-9), 1e-6, 1e3))
-    return lams, bend_variance
+        change_df = size - 1 - np.sum(covariance * prior)
+        change_variance = float(
+            np.clip(theta @ roughness @ theta / max(change_df, 1e-9), 1e-6, 1e3)
+        )
+    return lams, change_variance
 
 
 def scoring_terms(spline: LocalPenalty, lams: Floats, noise: float) -> tuple[Floats, Floats]:

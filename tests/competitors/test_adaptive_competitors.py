@@ -105,7 +105,7 @@ def test_small_awkward_samples_get_a_sound_fit(name, seed, n, ties, counts):
     ("name", "option"),
     [
         ("ruppert_carroll", {"subknots": [1]}),
-        ("krivobokova", {"subknots": 2}),
+        ("krivobokova", {"subknots": 1}),
         ("storlie", {"offsets": [0]}),
         ("free_knots", {"price": 0}),
     ],
@@ -175,7 +175,7 @@ def test_krivobokova_stops_where_the_likelihood_balances_its_prior():
 
     def posterior(theta):
         likelihood = dense.restricted_log_likelihood(np.exp(hats @ theta), noise)
-        return likelihood - np.sum(np.diff(theta, 2) ** 2) / (2 * variance)
+        return likelihood - np.sum(np.diff(theta) ** 2) / (2 * variance)
 
     theta = np.log(lams)[::5]
     assert posterior(theta) > max(
