@@ -91,6 +91,17 @@ def test_a_prediction_band_follows_the_weights(smoother):
     assert 2.5 < np.median(widths[::2] / widths[1::2]) < 3
 
 
+@pytest.mark.parametrize("make", [PSpline, AdaptivePSpline, SmoothingSpline])
+def test_a_spline_that_interpolates_has_bands_on_the_scale_of_its_error(make):
+    x, grid = np.linspace(0, 1, 30), np.linspace(0, 1, 500)
+    fit = make(x).fit(np.sin(20 * x) + 0.01 * np.random.default_rng(0).normal(size=30))
+    assert_allclose(fit.predict_se(x), fit.se, rtol=1e-6)
+    for kind in "pointwise", "simultaneous", "prediction":
+        band = fit.band(0.95, grid, kind=kind)
+        assert inside(band, np.sin(20 * grid)).mean() > 0.7
+        assert np.ptp(band, axis=0).max() < 1
+
+
 def test_a_straight_line_has_the_textbook_bands():
     x, y = X[::24], Y[::24]
     fit, line = SmoothingSpline(x).fit(y, lam=np.inf), stats.linregress(x, y)

@@ -51,11 +51,26 @@ class SplineProblem(Problem):
         left, least_left = self.sample.observations - fit.df, _LEAST_LEFT * self.sample.observations
         if left >= least_left:
             return fit
-        # Near interpolation RSS / (n - df) falls to 0 whatever the noise, and so would the band.
-        # GCV does not, so sigma is that of a fit with the same GCV and a tenth of the df left.
-        rss = self.sample.total_rss(self.chain.measure(np.array([lam])).rss)[0]
+        return self._nearly_interpolating(lam, left, least_left)
+
+    def _nearly_interpolating(self, lam: float, left: float, least_left: float) -> Fit:
+        """Here RSS / (n - df) falls to 0 whatever the noise, and the se between points explodes.
+
+        GCV does neither, so both come from a fit with the same GCV and `least_left` df left.
+        """
+        sample, chain = self.sample, self.chain
+        rss = sample.total_rss(chain.measure(np.array([lam])).rss)[0]
         sigma = float(np.sqrt(rss * least_left) / max(left, 1e-9))
-        return self.fits(np.array([lam if left > INTERPOLATING else 0.0]), (sigma, least_left))[0]
+        se_df = max(sample.observations - least_left, self.basis.order)
+        se_lam = self.search.lam_at(se_df)
+        lam = lam if left > INTERPOLATING else self._least_lam
+        (fitted, _), (variance, se_variance) = chain.solve(np.array([lam, se_lam]), self.basis.data)
+        sample.checked_rss(fitted)
+        df = float(sample.weights.dot(variance))
+        # Scaled up to this fit's own mean leverage.
+        shape = SplineShape(self.basis, chain, lam, sigma * math.sqrt(df / se_df), se_lam)
+        noise = np.full(len(fitted), sigma)
+        return self._fit(shape, fitted, se_variance, df, sigma, least_left, noise)
 
     def with_df(self, df: float) -> Fit:
         return self.fits(np.array([self.search.lam_at(df)]))[0]
@@ -63,31 +78,46 @@ class SplineProblem(Problem):
     def path(self) -> list[Fit]:
         return self.fits(self.search.grid())
 
-    def fits(self, lams: Floats, noise: tuple[float, float] | None = None) -> list[Fit]:
-        """`noise` is sigma and its df, if they are not to come from each fit's own residuals."""
+    def fits(self, lams: Floats) -> list[Fit]:
         sample, fits = self.sample, []
-        lams = np.maximum(lams, math.exp(self.basis.rough_log_lam - DEPTH))
+        lams = np.maximum(lams, self._least_lam)
         values, variances = self.chain.solve(lams, self.basis.data)
         for place, lam in enumerate(lams.tolist()):
             fitted, variance = values[place], variances[place]
             df = float(sample.weights.dot(variance))
-            rss = sample.checked_rss(fitted)
-            sigma, residual_df = noise or (sample.sigma_from(rss, df), sample.observations - df)
-            fit = restore_units(
-                sample,
-                sample.observed,
-                fitted,
-                sigma * np.sqrt(variance),
-                SplineShape(self.basis, self.chain, lam, sigma),
-                sigma=sigma,
-                residual_df=residual_df,
-                df=df,
-                lam=lam * self.lam_unit,
-                method=self.method,
-                settings=dict(self.settings),
-            )
-            fits.append(fit)
+            sigma = sample.sigma_from(sample.checked_rss(fitted), df)
+            shape = SplineShape(self.basis, self.chain, lam, sigma)
+            fits.append(self._fit(shape, fitted, variance, df, sigma, sample.observations - df))
         return fits
+
+    def _fit(
+        self,
+        shape: SplineShape,
+        fitted: Floats,
+        variance: Floats,
+        df: float,
+        sigma: float,
+        residual_df: float,
+        noise: Floats | None = None,
+    ) -> Fit:
+        return restore_units(
+            self.sample,
+            self.sample.observed,
+            fitted,
+            shape.sigma * np.sqrt(variance),
+            shape,
+            sigma=sigma,
+            noise=noise,
+            residual_df=residual_df,
+            df=df,
+            lam=shape.lam * self.lam_unit,
+            method=self.method,
+            settings=dict(self.settings),
+        )
+
+    @property
+    def _least_lam(self) -> float:
+        return math.exp(self.basis.rough_log_lam - DEPTH)
 
     @cached_property
     def search(self) -> Search:

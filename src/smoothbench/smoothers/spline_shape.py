@@ -15,13 +15,14 @@ from smoothbench.smoothers.polynomials import PiecewisePolynomial
 class SplineShape:
     """Solves again when first asked, as a path of fits could not store all their covariances.
 
-    After that, a value or a standard error takes O(log n).
+    After that, a value or a standard error takes O(log n). The latter are those at `se_lam`.
     """
 
     basis: Basis
     chain: Chain
     lam: float
     sigma: float
+    se_lam: float | None = None  # by default, `lam`
 
     @cached_property
     def polynomial(self) -> PiecewisePolynomial:
@@ -41,4 +42,4 @@ class SplineShape:
 
     @cached_property
     def _roots(self) -> Floats:
-        return self.chain.covariance_roots(self.lam)
+        return self.chain.covariance_roots(self.se_lam or self.lam)
