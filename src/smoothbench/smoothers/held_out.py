@@ -24,6 +24,7 @@ from smoothbench.smoothers.kernels.chain import Chain, in_blocks
 from smoothbench.smoothers.kernels.compiling import inline, kernel
 from smoothbench.smoothers.kernels.lanes import Lanes, load, maximum, spread, store, zeros
 from smoothbench.smoothers.kernels.sweeps import LANES
+from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.search import Scores
 
 _WIDTH, _NARROW = 8, 2  # values of lam in one pass; fewer, to save memory, past this many steps:
@@ -38,6 +39,9 @@ _FEW_DF = 8.0  # on df past about this many
 _FAR_MORE = 1.5  # times the held-out error
 _WIDELY = 1.5  # standard errors, which two points cannot reach
 _UNEXPLAINED = 2.2  # times the noise: an error that must be mostly signal
+
+# The rules: the mean of log GCV and log held-out error; log GCV; and the log of Mallows's Cp.
+BLEND, GCV, MALLOWS = range(3)
 
 
 class Errors(NamedTuple):
@@ -93,10 +97,11 @@ class HeldOut:
             _sum_kernel(width)(*points, fitted, variances, sums[place])
         return sums[0] if len(lams) == width else np.hstack(list(sums))[:, : len(lams)].copy()
 
-    def auto_scores(self, sums: Floats) -> Scores:
-        """The mean of log GCV and log held-out error, which seldom go wrong at the same lam."""
+    def scores(self, rule: int, sums: Floats) -> Scores:
+        """By `BLEND`, `GCV` or `MALLOWS`, with n the number of distinct observations."""
         sample, scores = self._sample, np.empty((3, sums.shape[1]))
-        _auto_scores(sums, sample.within, sample.floor, self._rows, self._excess_kurtosis, scores)
+        price = self.noise_variance if rule == MALLOWS else self._excess_kurtosis
+        _scores(rule, sums, sample.within, sample.floor, self._rows, price, scores)
         return scores[0], scores[1], scores[2]
 
     def df_price(self, df: Floats) -> Floats:
@@ -192,18 +197,23 @@ def _df_price(df: Floats, rows: int, excess_kurtosis: float) -> Floats:
 
 
 @kernel
-def _auto_scores(
-    sums: Floats, within: float, floor: float, rows: int, excess_kurtosis: float, scores: Floats
+def _scores(
+    rule: int, sums: Floats, within: float, floor: float, rows: int, price: float, scores: Floats
 ) -> None:
-    """The rows of `Scores`, from those of `Errors`."""
+    """The rows of `Scores`, from those of `Errors`.
+
+    `price` is the excess kurtosis for `BLEND`, and the noise variance for `MALLOWS`.
+    """
     for lam in range(sums.shape[1]):
-        df = sums[0, lam]
-        log_rss = math.log(max(sums[1, lam] + within, floor))
-        log_error = math.log(max(sums[2, lam] + within, floor))
-        inflation = -math.log(max(1 - df / rows, 1e-12))
-        price = _df_price(df, rows, excess_kurtosis)
-        scores[0, lam], scores[2, lam] = df, log_rss
-        scores[1, lam] = (log_rss + log_error) / 2 + inflation + price
+        df, rss, held_out = sums[0, lam], sums[1, lam] + within, sums[2, lam] + within
+        log_rss = math.log(max(rss, floor))
+        if rule == MALLOWS:
+            score = math.log(max(rss + 2 * price * df, floor))
+        else:
+            score = log_rss - 2 * math.log(max(1 - df / rows, 1e-12))
+        if rule == BLEND:
+            score = (score + math.log(max(held_out, floor))) / 2 + _df_price(df, rows, price)
+        scores[0, lam], scores[1, lam], scores[2, lam] = df, score, log_rss
 
 
 @inline

@@ -16,6 +16,7 @@ from smoothbench.fit import Floats
 from smoothbench.selection import REACH, walk
 from smoothbench.smoothers.base import MAX_LAM, PATH_LENGTH
 from smoothbench.smoothers.kernels.chain import WIDTH
+from smoothbench.smoothers.kernels.compiling import inline, kernel
 
 _BATCH = WIDTH // 2  # evaluations that cost as much as one
 _STEP = 2.4  # of the scan; a component of the fit takes about 4 in t to switch from on to off
@@ -31,7 +32,6 @@ _INTERPOLATE = np.linalg.solve(
     chebvander(2 * _NODES - 1, _BATCH + 1).T, chebvander(2 * _DENSE - 1, _BATCH + 1).T
 ).T.copy()
 _STRIDE = 32  # the dense points are searched by this many at a time, and then one by one
-_COARSE = _INTERPOLATE[::_STRIDE].copy()
 
 Scores = tuple[Floats, Floats, Floats]
 Measure = Callable[[Floats], Scores]
@@ -107,9 +107,7 @@ class Search:
             t, df, score = scan.t[0], scan.df[0], scan.score[0]
         else:
             nodes = self._zoom(scan, max(best - 1, 0), min(best + 1, len(scan.t) - 1))
-            middle = _STRIDE * int(_COARSE.dot(nodes[2]).argmin())
-            near = _INTERPOLATE[max(middle - _STRIDE, 0) : middle + _STRIDE + 1]
-            t, df, score = nodes.dot(near[near.dot(nodes[2]).argmin()]).tolist()
+            t, df, score = _least_of_interpolant(nodes, _INTERPOLATE)
         if df > self._cap:
             return Minimum(self.lam_at(self._cap), score, self._cap)
         return Minimum(math.exp(t), score, df)
@@ -189,7 +187,7 @@ class Search:
         """t, df and the score at the Chebyshev nodes between two points of the scan."""
         t, df, score = scan.t, scan.df, scan.score
         nodes = np.empty((3, len(_NODES)))
-        nodes[0] = t[left] + (t[right] - t[left]) * _NODES
+        nodes[0] = _NODES * (t[right] - t[left]) + t[left]
         nodes[1, 1:-1], nodes[2, 1:-1], _ = self._measure(nodes[0, 1:-1])
         nodes[1, 0], nodes[2, 0], nodes[1, -1], nodes[2, -1] = (
             df[left],
@@ -198,3 +196,25 @@ class Search:
             score[right],
         )
         return nodes
+
+
+@kernel
+def _least_of_interpolant(nodes: Floats, interpolate: Floats) -> tuple[float, float, float]:
+    """t, df and the score where that is least. `interpolate` takes nodes to dense points."""
+    best, least = 0, np.inf
+    first, end = 0, len(interpolate)
+    for stride in _STRIDE, 1:
+        for point in range(first, end, stride):
+            score = _dot(interpolate, point, nodes, 2)
+            if score < least:
+                best, least = point, score
+        first, end = max(best - stride, 0), min(best + stride + 1, end)
+    return _dot(interpolate, best, nodes, 0), _dot(interpolate, best, nodes, 1), least
+
+
+@inline
+def _dot(first: Floats, row: int, second: Floats, other_row: int) -> float:
+    total = 0.0
+    for j in range(first.shape[1]):
+        total += first[row, j] * second[other_row, j]
+    return total

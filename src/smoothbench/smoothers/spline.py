@@ -13,7 +13,7 @@ from smoothbench.smoothers.base import Problem, Tuning
 from smoothbench.smoothers.basis import Basis, Weigh
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Sample
-from smoothbench.smoothers.held_out import HeldOut
+from smoothbench.smoothers.held_out import BLEND, GCV, MALLOWS, HeldOut
 from smoothbench.smoothers.kernels.chain import Chain, Rows
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.search import DEPTH, Measure, Scores, Search
@@ -155,34 +155,24 @@ def auto_search(
     """
     rows = sample.distinct_observations
 
-    def search_by(scores: Callable[[Floats], Scores]) -> Search:
-        start, order = basis.rough_log_lam, basis.order
-        return Search(lambda t: scores(sums(np.exp(t))), start, order, rows=rows)
+    def search_by(rule: int, soft_cap: float = np.inf) -> Search:
+        def measure(log_lams: Floats) -> Scores:
+            return held_out.scores(rule, sums(np.exp(log_lams)), soft_cap)
 
-    def gcv(found: Floats) -> Scores:
-        return gcv_scores(sample, rows, basis.order, found[0], found[1])
+        return Search(measure, basis.rough_log_lam, basis.order, rows=rows)
 
-    def mallows(found: Floats) -> Scores:
-        df, rss = found[0], found[1]
-        risk = rss + 2 * held_out.noise_variance * df
-        return df, np.log(sample.total_rss(risk)), np.log(sample.total_rss(rss))
-
-    def restrained(found: Floats) -> Scores:
-        df, score, bound = held_out.auto_scores(found)
-        return df, score + np.maximum(df / (many_df / 2) - 1, 0) ** 2, bound
-
-    roughest, many_df = search_by(held_out.auto_scores), max(_BARELY_RESOLVED * rows, _MANY_DF)
+    roughest, many_df = search_by(BLEND), max(_BARELY_RESOLVED * rows, _MANY_DF)
     lam, score, df = roughest.minimum()
     # Many close jumps can pass for noise, but for far more than is seen between neighbours.
     if not df > many_df and not (
-        held_out.exceeds_noise(score) and search_by(gcv).minimum().df > many_df
+        held_out.exceeds_noise(score) and search_by(GCV).minimum().df > many_df
     ):
         return roughest
     # Two large errors that happen to be neighbours look like such a signal, but only in one place.
-    smoother = search_by(restrained) if df > many_df else roughest
+    smoother = search_by(BLEND, soft_cap=many_df / 2) if df > many_df else roughest
     if not held_out.misses_widely(chain, smoother.minimum().lam, lam):
         return smoother
-    for rival in search_by(gcv), search_by(mallows):
+    for rival in search_by(GCV), search_by(MALLOWS):
         lam = roughest.minimum().lam
         if rival.least_lam() < lam and rival.minimum().lam < lam:
             roughest = rival
