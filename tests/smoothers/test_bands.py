@@ -35,7 +35,7 @@ def draws(count, sd=0.3):
     return TRUTH[0] + sd * np.random.default_rng(2).normal(size=(count, len(X)))
 
 
-@pytest.mark.parametrize("smoother", list(WITH_BANDS.values())[:3], ids=list(WITH_BANDS)[:3])
+@with_bands
 def test_pointwise_and_simultaneous_bands_cover_the_curve_and_its_derivatives(smoother):
     fits = [smoother(X, y) for y in draws(80)]
     for derivative, truth in enumerate(TRUTH):

@@ -21,7 +21,7 @@ PATH_LENGTH = 50
 MAX_LAM = 1e100  # in the kernels' units; every fit has long been a polynomial by then
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tuning:
     criterion: Criterion
     folds: int

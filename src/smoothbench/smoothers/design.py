@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,7 @@ RESIDUAL_TOLERANCE = 1e-7  # of the mean residual, beside half the range of y
 _EPS = float(np.finfo(float).eps)
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """Maps x to u = (x - origin - start) / spacing, where the distinct x start at 0, 1 apart."""
 
     origin: np.generic

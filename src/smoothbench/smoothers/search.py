@@ -26,6 +26,7 @@ _FLAT = 1e-3  # a step that adds fewer df than this ends the range on the rough 
 _CEILING = math.log(MAX_LAM)
 
 _NODES = (1 - np.cos(np.linspace(0, np.pi, _BATCH + 2))) / 2
+_INNER_NODES = _NODES[1:-1]
 _STEPS = _STEP * np.arange(_BATCH)
 _DENSE = np.linspace(0, 1, 2049)
 _INTERPOLATE = np.linalg.solve(
@@ -34,6 +35,7 @@ _INTERPOLATE = np.linalg.solve(
 _STRIDE = 32  # the dense points are searched by this many at a time, and then one by one
 
 Scores = tuple[Floats, Floats, Floats]
+_AtNodes = tuple[float, Floats, float]  # values at the first, the inner and the last nodes
 Measure = Callable[[Floats], Scores]
 
 
@@ -106,8 +108,10 @@ class Search:
         if best == 0 and scan.df[0] - scan.df[1] < _FLAT:  # the fit no longer moves
             t, df, score = scan.t[0], scan.df[0], scan.score[0]
         else:
-            nodes = self._zoom(scan, max(best - 1, 0), min(best + 1, len(scan.t) - 1))
-            t, df, score = _least_of_interpolant(nodes, _INTERPOLATE)
+            left, right = max(best - 1, 0), min(best + 1, len(scan.t) - 1)
+            dfs, scores = self._zoom(scan, left, right)
+            share, df, score = _least_of_interpolant(_INTERPOLATE, *dfs, *scores)
+            t = scan.t[left] + share * (scan.t[right] - scan.t[left])
         if df > self._cap:
             return Minimum(self.lam_at(self._cap), score, self._cap)
         return Minimum(math.exp(t), score, df)
@@ -123,8 +127,9 @@ class Search:
         if scan.df[0] < df * (1 - 1e-6):
             raise ValueError(f"df must be at most {max(scan.df):.6g} for these data; got {df:g}")
         right = min(max(sum(each > df for each in scan.df), 1), len(scan.t) - 1)
-        t, dfs = self._zoom(scan, right - 1, right)[:2] @ _INTERPOLATE.T
-        return float(np.exp(np.interp(-df, -dfs, t)))
+        dfs = _INTERPOLATE @ np.hstack(self._zoom(scan, right - 1, right)[0])
+        share = np.interp(-df, -dfs, _DENSE)
+        return math.exp(scan.t[right - 1] + share * (scan.t[right] - scan.t[right - 1]))
 
     def grid(self) -> Floats:
         """Equal steps in log lam, from the smoothest fit to the roughest that the search allows."""
@@ -165,7 +170,9 @@ class Search:
     def _trim(self, scan: _Scan) -> _Scan:
         """Without the stretches at either end where df stands still."""
         dfs, least = scan.df, self._null_df + NEARLY_NULL
-        start, end = 0, max(3, 1 + len([df for df in dfs if df > least]))
+        start, end = 0, len(dfs)
+        if min(dfs) <= least:
+            end = max(3, 1 + sum(df > least for df in dfs))
         while start < end - 3 and dfs[start + 1] - dfs[start + 2] < _FLAT:
             start += 1
         if start == 0 and end >= len(dfs):
@@ -183,38 +190,42 @@ class Search:
             left, right = self._evaluate(scan.t[0] - _BATCH * _STEP + _STEPS), scan
         return _Scan(*map(add, left, right))
 
-    def _zoom(self, scan: _Scan, left: int, right: int) -> Floats:
-        """t, df and the score at the Chebyshev nodes between two points of the scan."""
-        t, df, score = scan.t, scan.df, scan.score
-        nodes = np.empty((3, len(_NODES)))
-        nodes[0] = _NODES * (t[right] - t[left]) + t[left]
-        nodes[1, 1:-1], nodes[2, 1:-1], _ = self._measure(nodes[0, 1:-1])
-        nodes[1, 0], nodes[2, 0], nodes[1, -1], nodes[2, -1] = (
-            df[left],
-            score[left],
-            df[right],
-            score[right],
-        )
-        return nodes
+    def _zoom(self, scan: _Scan, left: int, right: int) -> tuple[_AtNodes, _AtNodes]:
+        """df and the score at the Chebyshev nodes between two points of the scan."""
+        t = _INNER_NODES * (scan.t[right] - scan.t[left])
+        t += scan.t[left]
+        df, score, _ = self._measure(t)
+        return (scan.df[left], df, scan.df[right]), (scan.score[left], score, scan.score[right])
 
 
 @kernel
-def _least_of_interpolant(nodes: Floats, interpolate: Floats) -> tuple[float, float, float]:
-    """t, df and the score where that is least. `interpolate` takes nodes to dense points."""
+def _least_of_interpolant(
+    interpolate: Floats,
+    first_df: float,
+    dfs: Floats,
+    last_df: float,
+    first_score: float,
+    scores: Floats,
+    last_score: float,
+) -> tuple[float, float, float]:
+    """Where the score is least, as a share of the interval; and df and the score there."""
     best, least = 0, np.inf
     first, end = 0, len(interpolate)
     for stride in _STRIDE, 1:
         for point in range(first, end, stride):
-            score = _dot(interpolate, point, nodes, 2)
+            score = _interpolated(interpolate, point, first_score, scores, last_score)
             if score < least:
                 best, least = point, score
         first, end = max(best - stride, 0), min(best + stride + 1, end)
-    return _dot(interpolate, best, nodes, 0), _dot(interpolate, best, nodes, 1), least
+    df = _interpolated(interpolate, best, first_df, dfs, last_df)
+    return best / (len(interpolate) - 1), df, least
 
 
 @inline
-def _dot(first: Floats, row: int, second: Floats, other_row: int) -> float:
-    total = 0.0
-    for j in range(first.shape[1]):
-        total += first[row, j] * second[other_row, j]
-    return total
+def _interpolated(
+    interpolate: Floats, point: int, first: float, inner: Floats, last: float
+) -> float:
+    total = interpolate[point, 0] * first + interpolate[point, _BATCH + 1] * last
+    for j in range(_BATCH):
+        total += interpolate[point, j + 1] * inner[j]
+    return float(total)
