@@ -66,6 +66,24 @@ def test_the_fit_minimises_the_penalised_deviance(family, lam):
 
 
 @every_family
+def test_reml_maximises_laplaces_approximation(family):
+    model, y = PSpline(X, 12, domain=(0, 1), weights=WEIGHTS, family=family), draw(family)
+    basis, d = BSpline(np.arange(-3, 16) / 12, np.eye(15), 3)(X), np.diff(np.eye(15), 2, axis=0)
+
+    def score(lam):
+        mean = model.fit(y, lam=lam).fitted
+        rest = 1 if family == "poisson" else 1 - mean
+        eta = np.log(mean / rest)
+        deviance = 2 * WEIGHTS @ ((mean if family == "poisson" else -np.log(rest)) - y * eta)
+        roughness = np.sum((d @ np.linalg.lstsq(basis, eta)[0]) ** 2)
+        information = basis.T @ ((WEIGHTS * mean * rest)[:, None] * basis) + lam * d.T @ d
+        return deviance + lam * roughness + np.linalg.slogdet(information)[1] - 13 * np.log(lam)
+
+    lam = model.fit(y, criterion="reml").lam
+    assert score(lam) < min(score(1.15 * lam), score(lam / 1.15))
+
+
+@every_family
 def test_the_smoothing_splines_lam_is_in_the_units_of_x(family):
     x, y = 50 * X, draw(family)
     fit = SmoothingSpline(x, weights=WEIGHTS, family=family).fit(y, lam=30.0)
@@ -130,6 +148,20 @@ def test_overdispersion_widens_the_band_and_does_not_roughen_the_fit():
     assert np.mean([fit.sigma**2 for fit in fits]) == pytest.approx(6, rel=0.1)
     assert max(fit.df for fit in fits) < 12
     assert np.mean([(fit.band()[0] < mean) & (mean < fit.band()[1]) for fit in fits]) > 0.92
+
+
+def test_a_fast_wave_is_found_behind_a_slow_one():
+    x = np.linspace(0, 1, 3000)
+    mean = np.exp(2 + np.sin(6 * x) + 0.5 * np.sin(1500 * x))
+    y = np.random.default_rng(3).poisson(mean)
+    assert np.mean((SmoothingSpline(x, family="poisson").fit(y).fitted - mean) ** 2 / mean) < 0.4
+
+
+def test_mostly_zero_amounts_get_a_level_curve():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        rain = (rng.random(200) < 0.15) * rng.exponential(10, 200)
+        assert SmoothingSpline(X, family="poisson").fit(rain).df < 8
 
 
 def test_rates_without_their_exposure_give_the_same_curve_in_any_unit():

@@ -212,7 +212,7 @@ def _scores(
         else:
             score = log_rss - 2 * math.log(max(1 - df / rows, 1e-12))
         if rule == BLEND:
-            score = (score + math.log(max(held_out, floor))) / 2 + _df_price(df, rows, price)
+            score = (score + math.log(max(held_out, floor))) / 2 + float(_df_price(df, rows, price))
         scores[0, lam], scores[1, lam], scores[2, lam] = df, score, log_rss
 
 

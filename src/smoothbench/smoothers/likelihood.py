@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smoothbench.fit import Fit, Floats
+from smoothbench.selection import log_gcv
 from smoothbench.smoothers.base import MAX_LAM, PATH_LENGTH, Problem, Tuning
 from smoothbench.smoothers.basis import Basis, Weigh
 from smoothbench.smoothers.design import Sample
@@ -26,7 +27,8 @@ from smoothbench.smoothers.search import DEPTH, NEARLY_NULL
 from smoothbench.smoothers.spline_shape import SplineShape
 
 _STEP = 1.6  # of the scan, in t = log lam
-_ROUGHLY, _EXACTLY = 1e-4, 1e-12  # tolerances of `Scoring.solve`, for scores and for fits
+_ROUGHLY, _EXACTLY = 1e-3, 1e-12  # tolerances of `Scoring.solve`: for scores, per df; and for fits
+_PATIENCE = 3  # steps past the least held-out deviance
 _PLAUSIBLE = 1.2  # GCV looks only as far as fits with this multiple of the least held-out deviance
 
 
@@ -100,8 +102,9 @@ class LikelihoodProblem(Problem):
         raise ValueError(f"df must be at most {most:.6g} for these data; got {df:g}")
 
     def path(self) -> list[Fit]:
-        ends = self._scan[0].t, self._scan[-1].t
-        return self.fits(np.exp(np.linspace(*ends, PATH_LENGTH)))
+        roughest = min(self._scan[-1].t, self.basis.rough_log_lam)
+        reached = [t for t, _ in self._descend([t for t in self._lattice if t >= roughest])]
+        return self.fits(np.exp(np.linspace(reached[0], reached[-1], PATH_LENGTH)))
 
     def fits(self, lams: Floats) -> list[Fit]:
         fits, near = {}, None
@@ -161,14 +164,30 @@ class LikelihoodProblem(Problem):
 
     @cached_property
     def _scan(self) -> list[Point]:
-        """From nearly the polynomial to the rough end, and on while held-out deviance falls."""
+        """From nearly the polynomial to the rough end, and on while held-out deviance falls.
+
+        For "auto" it ends once it is well past a minimum, if the linearised problem has no other.
+        """
         scan: list[Point] = []
         for t, estimate in self._descend(self._lattice):
             scan.append(self._points.setdefault(t, self._point(t, estimate)))
+            since_best = int(np.argmin([point.held_out for point in reversed(scan)]))
+            if since_best == 0:
+                best = estimate
+            may_stop = since_best == _PATIENCE and self.tuning.criterion == "auto"
+            if may_stop and not self._promises_more(best, t):
+                break
             past_the_end = len(scan) > 2 and t < self.basis.rough_log_lam
             if past_the_end and scan[-1].held_out > 0.999 * scan[-2].held_out:
                 break
         return scan
+
+    def _promises_more(self, best: Estimate, t: float) -> bool:
+        """Whether GCV, on the least-squares problem of `best`, prefers any lam below exp(t)."""
+        rougher = np.exp(np.arange(t, self.basis.rough_log_lam, -_STEP))
+        measures = best.working.measure(np.append(best.lam, rougher))
+        scores = log_gcv(len(self._means), measures.rss, measures.df)
+        return bool(scores.argmin() > 0)
 
     @property
     def _lattice(self) -> list[float]:
@@ -199,7 +218,10 @@ class LikelihoodProblem(Problem):
         scoring, near = scoring or self.scoring, None
         for t in ts:
             try:
-                near = scoring.solve(math.exp(t) * self.scoring.unit / scoring.unit, near, _ROUGHLY)
+                tolerance = _ROUGHLY * (near.leverage.sum() if near else 1)
+                near = scoring.solve(
+                    math.exp(t) * self.scoring.unit / scoring.unit, near, tolerance
+                )
             except ArithmeticError:
                 if near is None:
                     raise
@@ -216,7 +238,7 @@ class LikelihoodProblem(Problem):
             held_out=float(self.held_out_errors(estimate).sum()),
             gcv=(deviance + self._within) / max(left, 1e-9) ** 2,
             misfit=deviance + estimate.penalty * self._deviance_unit,
-            complexity=estimate.working.log_determinant(estimate.lam) - rank * t,
+            complexity=estimate.log_determinant - rank * t,
             dispersion=1.0 if dispersion is None else max(dispersion, 1e-100),
         )
 

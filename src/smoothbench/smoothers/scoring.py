@@ -36,6 +36,7 @@ class Estimate:
     variance: Floats
     deviance: float
     penalty: float
+    log_determinant: float
     working: Chain
 
     @property
@@ -82,14 +83,23 @@ class Scoring:
             variance = np.maximum(variance, _LEAST_VARIANCE * self.unit)
             weights = self.chain.weights * (variance / self.unit)
             working = replace(self.chain, weights=weights, y=eta + residual / variance)
-            (new_eta,), (eta_variance,) = working.solve(np.array([lam]), working.data)
+            new_eta, eta_variance, log_determinant = working.solve_one(lam)
             new_pull = weights * (working.y - new_eta)
             # Newton's decrement: what the step gains if the deviance is quadratic.
             gain = (new_eta - eta) @ (weights * (new_eta - eta) + new_pull - pull)
             before = abs(deviance + penalty)
             if gain <= tolerance * (before + self._negligible) / len(eta):
                 *_, deviance, penalty = self._assess(new_eta, new_pull)
-                return Estimate(lam, new_eta, new_pull, eta_variance, deviance, penalty, working)
+                return Estimate(
+                    lam,
+                    new_eta,
+                    new_pull,
+                    eta_variance,
+                    deviance,
+                    penalty,
+                    log_determinant,
+                    working,
+                )
             for _ in range(_MAX_HALVINGS):
                 residual, variance, deviance, penalty = self._assess(new_eta, new_pull)
                 if deviance + penalty <= before + 1e-6 * (before + self._negligible):

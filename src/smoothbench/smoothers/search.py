@@ -29,9 +29,9 @@ _NODES = (1 - np.cos(np.linspace(0, np.pi, _BATCH + 2))) / 2
 _INNER_NODES = _NODES[1:-1]
 _STEPS = _STEP * np.arange(_BATCH)
 _DENSE = np.linspace(0, 1, 2049)
-_INTERPOLATE = np.linalg.solve(
+_INTERPOLATE: Floats = np.linalg.solve(
     chebvander(2 * _NODES - 1, _BATCH + 1).T, chebvander(2 * _DENSE - 1, _BATCH + 1).T
-).T.copy()
+).T.astype(float, order="C")
 _STRIDE = 32  # the dense points are searched by this many at a time, and then one by one
 
 Scores = tuple[Floats, Floats, Floats]

@@ -10,6 +10,7 @@ that it leaves free. With plain coefficients it cancels on them only up to round
 lam (a long smooth signal, a high order) turns into a wrong fit.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -95,10 +96,12 @@ class Chain:
         values, variances = out.transpose(0, 1, 3, 2).reshape(2, len(blocks) * width, -1)
         return values[: len(lams)], variances[: len(lams)]
 
-    def log_determinant(self, lam: float) -> float:
-        """Of the normal equations, up to a constant of the basis."""
-        _, (mantissa,), (exponent,) = self.factor(np.array([lam]), _NOT_WANTED)
-        return float(np.log(mantissa) + np.log(2) * exponent)
+    def solve_one(self, lam: float) -> tuple[Floats, Floats, float]:
+        """Values and variances at the data, and the log-determinant of the normal equations."""
+        room, values, variances = self.workspace(1)
+        totals = self.solve_lanes(np.array([lam]), self.data, room, values, variances)
+        log_determinant = math.log(totals[1, 0]) + math.log(2) * totals[2, 0]
+        return values[:, 0].copy(), variances[:, 0].copy(), log_determinant
 
     def states(self, lam: float) -> Floats:
         """The solution: s[j] in row j."""
@@ -133,14 +136,21 @@ class Chain:
 
     def solve_lanes(
         self, lams: Floats, at: Rows, room: Floats, values: Floats, variances: Floats
-    ) -> None:
-        """`solve`, with one problem to a column. `lams` may also have a row per penalty row."""
-        self.factor(lams, room)
+    ) -> Floats:
+        """`solve`, with one problem to a column. `lams` may also have a row per penalty row.
+
+        Returns the totals of `factor`.
+        """
+        totals = self.factor(lams, room)
         back = _back_kernel(self.gaps.shape[1] + 1, lams.shape[-1])
         back(self.gaps, room, *at, values, variances, _NOT_WANTED)
+        return totals
 
     def factor(self, lams: Floats, room: Floats) -> Floats:
-        """The first half of `solve_lanes`, which fills the room. Returns the kernel's totals."""
+        """The first half of `solve_lanes`, which fills the room.
+
+        Returns three rows: the minimum, and the mantissa and exponent of the determinant.
+        """
         totals = np.empty((3, lams.shape[-1]))
         factor = _factor_kernel(self.gaps.shape[1] + 1, lams.shape[-1])
         factor(*self._arrays(), lams.ravel(), totals, room)
