@@ -8,10 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.interpolate import BSpline
 from scipy.special import expit
 
 from smoothbench import AdaptivePSpline, PSpline, SmoothingSpline
+from smoothbench.smoothers.bands import count_limits
+from smoothbench.smoothers.families import family_named
 
 X = np.sort(np.random.default_rng(0).uniform(size=200))
 ETA = 1.2 * np.sin(6 * X)
@@ -148,6 +151,25 @@ def test_overdispersion_widens_the_band_and_does_not_roughen_the_fit():
     assert np.mean([fit.sigma**2 for fit in fits]) == pytest.approx(6, rel=0.1)
     assert max(fit.df for fit in fits) < 12
     assert np.mean([(fit.band()[0] < mean) & (mean < fit.band()[1]) for fit in fits]) > 0.92
+
+
+@pytest.mark.parametrize("trials", [1, 2, 30, 2000])
+def test_prediction_limits_for_proportions_are_the_beta_binomials(trials):
+    mean, size = np.array([1e-4, 0.02, 0.3, 0.6, 0.999]), 40.0
+    law = stats.betabinom(trials, mean * size, (1 - mean) * size)
+    variance, weights = law.var() / trials**2, np.full(5, float(trials))
+    limits = count_limits(family_named("binomial"), 0.9, mean, variance, weights)
+    assert_allclose(limits, law.ppf([[0.05], [0.95]]) / trials, atol=1e-3)
+
+
+@pytest.mark.parametrize("dispersion", [1 + 1e-6, 3.0])
+def test_prediction_limits_for_counts_are_the_negative_binomials(dispersion):
+    mean = np.array([1e-3, 0.4, 7, 60, 300, 1e6])
+    wanted = stats.nbinom.ppf([[0.05], [0.95]], mean / (dispersion - 1), 1 / dispersion)
+    limits = count_limits(
+        family_named("poisson"), 0.9, mean / 2, dispersion * mean / 4, np.array(2)
+    )
+    assert_allclose(2 * np.array(limits), wanted, rtol=4e-3)
 
 
 def test_a_fast_wave_is_found_behind_a_slow_one():

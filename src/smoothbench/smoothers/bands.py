@@ -1,12 +1,14 @@
 """The quantiles behind simultaneous bands and prediction bands."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from smoothbench.fit import Floats, two_sided_quantile
 from smoothbench.smoothers.families import Family
+
+_SMALL_COUNT = 100
 
 
 def tube_length(u: Floats, se: Floats, slope_se: Floats) -> float:
@@ -57,25 +59,63 @@ def count_limits(
     The count is negative binomial or beta-binomial. Being discrete, it is covered at least as
     often as `level` says. Without weights, y is no count, and is taken to be gamma or beta.
     """
-    from scipy import stats  # slow to import
-
     tails = np.reshape([0.5 - level / 2, 0.5 + level / 2], (2,) + (1,) * mean.ndim)
-    mean = np.clip(mean, 1e-12, family.high - 1e-12)
-    ratio = np.maximum(variance / family.variance(mean), 1e-12 * mean)
-    limits: Any
-    if weights is None:
-        if family.name == "poisson":
-            limits = stats.gamma.ppf(tails, mean / ratio, scale=ratio)
-        else:
-            size = np.maximum(1 / ratio - 1, 1e-3)
-            limits = stats.beta.ppf(tails, mean * size, (1 - mean) * size)
-        return limits[0], limits[1]
-    inflation = np.maximum(ratio * weights, 1 + 1e-6)
+    mean = np.clip(mean, 1e-30, family.high - 1e-15)
+    ratio = np.maximum(variance / family.variance(mean), 1e-14 * mean)
     if family.name == "poisson":
-        limits = stats.nbinom.ppf(tails, mean * weights / (inflation - 1), 1 / inflation)
-        return limits[0] / weights, limits[1] / weights
+        low, high = _gamma_limits(tails, mean, ratio, weights)
+        return low, high
+    flipped = mean > 0.5  # count the rarer outcome
+    low, high = _beta_limits(tails, np.where(flipped, 1 - mean, mean), ratio, weights)
+    return np.where(flipped, 1 - high, low), np.where(flipped, 1 - low, high)
+
+
+def _gamma_limits(tails: Floats, mean: Floats, ratio: Floats, exposure: Floats | None) -> Floats:
+    """`ratio` is the variance over the mean."""
+    from scipy.special import gammaincinv
+
+    continuous: Floats = ratio * gammaincinv(mean / ratio, tails)
+    if exposure is None:
+        return continuous
+    excess = np.maximum(ratio * exposure - 1, 1e-9)
+    size, odds = mean * exposure / excess, excess / (1 + excess)
+    none = np.exp(-size * np.log1p(excess))
+    return _counted(tails, none, lambda k: odds * (k + size), continuous * exposure) / exposure
+
+
+def _beta_limits(tails: Floats, mean: Floats, ratio: Floats, weights: Floats | None) -> Floats:
+    """`ratio` is the variance over mean * (1 - mean)."""
+    from scipy.special import betaincinv, betaln
+
+    size = np.maximum(1 / ratio - 1, 1e-3)
+    continuous = np.asarray(betaincinv(mean * size, (1 - mean) * size, tails), float)
+    if weights is None:
+        return continuous
     trials = np.maximum(np.round(weights), 1)
-    correlation = np.clip((inflation - 1) / np.maximum(trials - 1, 1), 1e-7, 1 - 1e-7)
-    size = 1 / correlation - 1
-    limits = stats.betabinom.ppf(tails, trials, mean * size, (1 - mean) * size)
-    return limits[0] / trials, limits[1] / trials
+    correlation = (ratio * trials - 1) / np.maximum(trials - 1, 1)
+    size = 1 / np.clip(correlation, 1e-3 / trials, 1 - 1e-7) - 1
+    a, b = mean * size, (1 - mean) * size
+
+    def growth(k: int) -> Floats:
+        rest = np.maximum(trials - k, 0)
+        return np.asarray(rest * (k + a) / (np.maximum(rest - 1, 0) + b))
+
+    none = np.exp(betaln(a, b + trials) - betaln(a, b))
+    return np.asarray(np.minimum(_counted(tails, none, growth, continuous * trials) / trials, 1))
+
+
+def _counted(tails: Floats, none: Floats, growth: Callable[[int], Floats], large: Floats) -> Floats:
+    """Quantiles of a count with P(0) = `none` and P(k + 1) = P(k) * growth(k) / (k + 1).
+
+    Past small counts they are `large`, rounded. scipy's own take seconds when counts are large.
+    """
+    chance, total, counts = none, none, np.zeros(large.shape)
+    for k in range(_SMALL_COUNT):
+        short = total < tails
+        if not short.any():
+            break
+        counts += short
+        chance = chance * growth(k) / (k + 1)
+        total = total + chance
+    limits = np.where(counts < _SMALL_COUNT, counts, np.maximum(np.round(large), _SMALL_COUNT))
+    return np.where(np.isnan(none), np.nan, limits)

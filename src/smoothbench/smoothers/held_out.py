@@ -13,7 +13,7 @@ s^2, a generous bound on the point's noise variance, and takes over there.
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -95,13 +95,17 @@ class HeldOut:
         for place in range(len(blocks)):
             chain.solve_lanes(blocks[place], chain.data, room, fitted, variances)
             _sum_kernel(width)(*points, fitted, variances, sums[place])
-        return sums[0] if len(lams) == width else np.hstack(list(sums))[:, : len(lams)].copy()
+        joined = sums[0] if len(blocks) == 1 else np.hstack(list(sums))
+        return np.ascontiguousarray(joined[:, : len(lams)])
 
-    def scores(self, rule: int, sums: Floats) -> Scores:
-        """By `BLEND`, `GCV` or `MALLOWS`, with n the number of distinct observations."""
+    def scores(self, rule: int, sums: Floats, soft_cap: float = np.inf) -> Scores:
+        """By `BLEND`, `GCV` or `MALLOWS`, with n the number of distinct observations.
+
+        Past `soft_cap`, df soon cost more than any fit can gain.
+        """
         sample, scores = self._sample, np.empty((3, sums.shape[1]))
         price = self.noise_variance if rule == MALLOWS else self._excess_kurtosis
-        _scores(rule, sums, sample.within, sample.floor, self._rows, price, scores)
+        _scores(rule, sums, sample.within, sample.floor, self._rows, price, soft_cap, scores)
         return scores[0], scores[1], scores[2]
 
     def df_price(self, df: Floats) -> Floats:
@@ -119,7 +123,8 @@ class HeldOut:
         self._bends.partition(middle)
         by_median = float(self._bends[middle]) / _NORMAL_MEDIAN
         by_spikes = self._mean_spike / _NORMAL_SPIKE
-        if np.mean(self._bends == 0) > 0.1 and np.mean(self._spikes > 0) > 0.05:
+        straight = 1 - np.count_nonzero(self._bends) / len(self._bends)
+        if straight > 0.1 + 1e-12 and np.count_nonzero(self._spikes) / len(self._spikes) > 0.05:
             return by_spikes  # counts, whose runs of equal values would mislead the median
         return min(max(by_spikes, by_median), 2 * by_median)
 
@@ -132,16 +137,21 @@ class HeldOut:
         """Whether the fit at `lam` errs far more than the rougher one, or errs more than it or the
         noise at many points."""
         chain = replace(chain, y=self._sample.y)  # `fit_many` shares one chain among its curves
-        errors, rougher = self.by_point(chain, lam), self.by_point(chain, rougher_lam)
+        errors, rougher = self._by_point(chain, [lam, rougher_lam])
+        if errors.sum() > _FAR_MORE * rougher.sum():
+            return True
         rivals = rougher, self._spikes / _NORMAL_SPIKE
-        far_more = errors.sum() > _FAR_MORE * rougher.sum()
-        return bool(far_more or max(advantage(rival, errors) for rival in rivals) > _WIDELY)
+        return any(advantage(rival, errors) > _WIDELY for rival in rivals)
 
     def by_point(self, chain: Chain, lam: float) -> Floats:
         """The terms of the held-out error at one lam."""
-        self._solve(chain, np.array([lam]))
+        return self._by_point(chain, [lam])[0]
+
+    def _by_point(self, chain: Chain, lams: list[float]) -> list[Floats]:
+        """For as many lam as the narrowest pass takes."""
+        self._solve(chain, np.array(lams))
         assert self._workspace is not None
-        return self._workspace[1][:, 0].copy()
+        return [self._workspace[1][:, lane].copy() for lane in range(len(lams))]
 
 
 def block_errors(
@@ -198,7 +208,14 @@ def _df_price(df: Floats, rows: int, excess_kurtosis: float) -> Floats:
 
 @kernel
 def _scores(
-    rule: int, sums: Floats, within: float, floor: float, rows: int, price: float, scores: Floats
+    rule: int,
+    sums: Floats,
+    within: float,
+    floor: float,
+    rows: int,
+    price: float,
+    soft_cap: float,
+    scores: Floats,
 ) -> None:
     """The rows of `Scores`, from those of `Errors`.
 
@@ -213,6 +230,7 @@ def _scores(
             score = log_rss - 2 * math.log(max(1 - df / rows, 1e-12))
         if rule == BLEND:
             score = (score + math.log(max(held_out, floor))) / 2 + float(_df_price(df, rows, price))
+        score += max(df / soft_cap - 1, 0.0) ** 2
         scores[0, lam], scores[1, lam], scores[2, lam] = df, score, log_rss
 
 

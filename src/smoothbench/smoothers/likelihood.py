@@ -27,7 +27,7 @@ from smoothbench.smoothers.search import DEPTH, NEARLY_NULL
 from smoothbench.smoothers.spline_shape import SplineShape
 
 _STEP = 1.6  # of the scan, in t = log lam
-_ROUGHLY, _EXACTLY = 1e-3, 1e-12  # tolerances of `Scoring.solve`: for scores, per df; and for fits
+_ROUGHLY, _EXACTLY = 3e-4, 1e-12  # tolerances of `Scoring.solve`: for scores, per df; and for fits
 _PATIENCE = 3  # steps past the least held-out deviance
 _PLAUSIBLE = 1.2  # GCV looks only as far as fits with this multiple of the least held-out deviance
 
@@ -235,7 +235,7 @@ class LikelihoodProblem(Problem):
         dispersion = self._dispersion(estimate, left)
         return Point(
             t,
-            held_out=float(self.held_out_errors(estimate).sum()),
+            held_out=max(float(self.held_out_errors(estimate).sum()), 0.0),
             gcv=(deviance + self._within) / max(left, 1e-9) ** 2,
             misfit=deviance + estimate.penalty * self._deviance_unit,
             complexity=estimate.log_determinant - rank * t,
@@ -307,15 +307,17 @@ class LikelihoodProblem(Problem):
 
 
 def _least(ts: list[float], scores_at: Callable[[list[float]], list[float]]) -> float:
-    """The best of a scan in equal steps, refined by half a step and then by a parabola."""
+    """The best of an even scan, refined by halving the step twice, then by a parabola."""
     best = int(np.argmin(scores_at(ts)))
     if best in (0, len(ts) - 1):
         return ts[best]
-    half = (ts[best + 1] - ts[best]) / 2
-    finer = [ts[best - 1], ts[best] - half, ts[best], ts[best] + half, ts[best + 1]]
-    scores = scores_at(finer)
-    best = 1 + int(np.argmin(scores[1:-1]))
+    step = ts[best + 1] - ts[best]
+    for _ in range(2):
+        step /= 2
+        ts = [ts[best - 1], ts[best] - step, ts[best], ts[best] + step, ts[best + 1]]
+        scores = scores_at(ts)
+        best = 1 + int(np.argmin(scores[1:-1]))
     before, middle, after = scores[best - 1 : best + 2]
     bend = before - 2 * middle + after
     shift = (before - after) / (2 * bend) if 0 < bend < np.inf else 0.0
-    return float(finer[best] + half * min(max(shift, -1), 1))
+    return float(ts[best] + step * min(max(shift, -1), 1))

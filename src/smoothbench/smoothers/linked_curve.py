@@ -46,14 +46,17 @@ class LinkedCurve(ScaledCurve):
         """The mean is no polynomial, so pieces are halved until Taylor's series is close enough."""
         breaks = self.shape.polynomial.breaks
         tolerance = _PPOLY_TOLERANCE * self.family.mean(self.fitted).max()
-        for _ in range(30):
+        most = 10 * len(breaks) + 5000
+        for _ in range(60):
             series = PiecewisePolynomial.from_derivatives(breaks, _PPOLY_DEGREE, self._mean_at)
             near_ends = breaks[:-1] + np.diff(breaks) * np.array([[0.01], [0.99]])
             exact = self._mean_at(near_ends, 0)
-            coarse = (abs(series(near_ends) - exact) > np.maximum(tolerance, 1e-12 * exact)).any(0)
-            if not coarse.any():
+            coarse = (abs(series(near_ends) - exact) > tolerance + 1e-9 * exact).any(0)
+            if not coarse.any() or len(breaks) > most:
                 break
             breaks = np.union1d(breaks, near_ends.mean(axis=0)[coarse])
+        if coarse.any():
+            raise ArithmeticError("the mean swings too far between the data to become a polynomial")
         ppoly = series.to_scipy(self.sample.design.axis)
         # Past the data it is eta that follows a tangent, so the polynomial ends there.
         margin = 1e-9 * (ppoly.x[-2] - ppoly.x[-3])

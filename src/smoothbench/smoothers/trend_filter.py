@@ -14,7 +14,7 @@ from smoothbench.smoothers import inputs
 from smoothbench.smoothers.base import PATH_LENGTH, Problem, Smoother, Tuning
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Sample
-from smoothbench.smoothers.held_out import HeldOut, advantage
+from smoothbench.smoothers.held_out import BLEND, HeldOut, advantage
 from smoothbench.smoothers.kernels.active_set import Solution, Solver
 from smoothbench.smoothers.kernels.fusion import FusionSolver
 from smoothbench.smoothers.lazy import cached_property
@@ -187,7 +187,7 @@ class TrendProblem(Problem):
         steady = SplineProblem("", basis, sample, replace(self.tuning, criterion="reml"))
         lams = np.array([spline.search.minimum().lam, steady.search.minimum().lam])
         sums = held_out.sums(spline.chain, lams)
-        dfs, scores, _ = held_out.auto_scores(sums)
+        dfs, scores, _ = held_out.scores(BLEND, sums)
         rows = self.tuning.rows(sample)
         near = (scores[1] - scores[0]) * rows < _NEARLY_AS_GOOD
         which = int(near and dfs[1] < dfs[0] < _WELL_RESOLVED * rows)
