@@ -13,6 +13,7 @@ import pandas as pd
 from analysis._means import capital, columns, with_errors
 from smoothbench.reporting import Row, Study, Table
 from smoothbench.reporting.digits import EMPTY, estimate, listed, number
+from smoothbench.reporting.labels import LEVELS
 from smoothbench.reporting.study import legend_of, marked
 from smoothbench.reporting.text import HERE
 
@@ -49,6 +50,8 @@ def published(study: Study) -> tuple[pd.DataFrame, str, str] | None:
     except ValueError as error:
         raise ValueError(f"{file.name} holds text where a number is needed: {error}") from None
     scenarios = study.scenarios.astype({key: float for key in keys if key in numeric})
+    for level in LEVELS:  # only the one that the config set; counts have neither
+        scenarios[level] = scenarios[level].where(scenarios["level"] == level)
     matched = values.merge(scenarios[list(dict.fromkeys(["scenario", *keys]))])
     if matched.duplicated(["method", "scenario"]).any():
         raise ValueError(f"{file.name} gives a method two values in one scenario")

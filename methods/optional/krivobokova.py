@@ -25,7 +25,8 @@ from smoothbench.fit import Fit, Floats
 _NUDGE = 0.01  # in log lam, for a central difference
 _PAIR = np.exp([-_NUDGE, _NUDGE])
 _LONGEST_STEP = 3.0  # in log lam
-_MOST_STEPS = 200
+_FULL_STEPS = 20  # later ones are halved, as a climb that is still going is often circling
+_MOST_STEPS = 150
 _LEAST_NOISE = 0.1  # of the mean variance: a run of equal y must not outweigh all the rest
 _SETTLED = 1e-3  # noise variances: the sum of squared changes in the fit, at the last step
 
@@ -64,7 +65,7 @@ def most_likely(spline: LocalPenalty, hats: Floats) -> tuple[Floats, float]:
     theta = np.full(size, np.log(min(spline.global_lam("reml"), spline.pilot_lam)))
     squares, overlaps = hats**2, hats[:, :-1] * hats[:, 1:]  # only neighbouring hats overlap
     previous = np.full(len(sample.y), np.inf)
-    for _ in range(_MOST_STEPS):
+    for count in range(_MOST_STEPS):
         lams = np.exp(np.clip(hats @ theta, *spline.log_lam_range))
         fitted, leverages = spline.fitted_and_leverages(lams)
         rss = sample.total_rss(sample.weights @ (sample.y - fitted) ** 2)
@@ -80,7 +81,8 @@ def most_likely(spline: LocalPenalty, hats: Floats) -> tuple[Floats, float]:
             np.diag(information @ squares + 1e-6) + beside + beside.T + prior
         )
         step = covariance @ (hats.T @ score - prior @ theta)
-        theta = theta + step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
+        share = 1.0 if count < _FULL_STEPS else 0.5
+        theta = theta + share * step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
         change_df = size - 1 - np.sum(covariance * prior)
         change_variance = float(
             np.clip(theta @ roughness @ theta / max(change_df, 1e-9), 1e-6, 1e3)
