@@ -52,7 +52,7 @@ def wait_for(condition, process=None):
 def test_cores_batches_and_order_change_nothing(busy):
     busy.run(cores=1)
     expected, fits = busy.numbers(), busy.table("fits")
-    for settings in ({"batch_size": 1, "job_size": 15}, {"batch_size": 13, "job_size": None}):
+    for settings in ({"batch_size": 4, "job_size": 45}, {"batch_size": 13, "job_size": None}):
         shutil.rmtree(busy.results)
         busy.configure(**settings)
         busy.run(cores=8)

@@ -96,6 +96,7 @@ def test_tables_figures_and_the_report_from_first_run_to_last(small):
 
     drawn = table.stat().st_mtime_ns
     page.unlink()
+    assert "run the study before" in small.run("--report", target="all", succeeds=False)
     small.run(target="all")
     assert page.exists() and table.stat().st_mtime_ns == drawn
 

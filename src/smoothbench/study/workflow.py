@@ -94,7 +94,9 @@ class Study:
         plan.has_console = not (self._is_module or self._flags.no_hooks)
         forced_files = [word.removeprefix(f"{self.folder}/") for word in self._flags.forced]
         plan.forced = due.forced(plan, self._is_forced, forced_files)
-        due.mark(plan)
+        changes = set(due.mark(plan).values()) - {None, receipts.NOT_RUN, receipts.CUT_SHORT}
+        if changes and self._flags.report and not self._flags.report_after_run:
+            raise StudyError(f"{min(map(str, changes))}; run the study before its --report")
         with store.replacing(work / "plan") as saved:
             pickle.dump(plan, saved, protocol=4)
         return plan

@@ -41,8 +41,8 @@ def analyse(plan: Plan, wanted: Sequence[catalog.Analysis], cores: int, log: Pat
         return
     from smoothbench.reporting.render import run_analysis  # slow to import
 
-    for folder in {analysis.path.parent for analysis in of(plan).values()}:
-        RECORDER.ignore(folder)  # so that one more analysis reruns no other
+    for folder in "", *catalog.SUFFIXES:  # their listings, so that one more file reruns no other
+        RECORDER.ignore(root / "analysis" / folder)
 
     def lane(own: Sequence[catalog.Analysis]) -> None:
         clock = Clock(math.inf)

@@ -24,16 +24,21 @@ def forced(plan: Plan, is_forced: Callable[[str], bool], files: Collection[str])
     return found
 
 
-def mark(plan: Plan) -> None:
-    """Renew the file of each job that is due, and age the others. Sets `plan.to_fit`."""
+def mark(plan: Plan) -> dict[str, str | None]:
+    """Renew the file of each job that is due, and age the others. Returns why each is due.
+
+    Also sets `plan.to_fit`.
+    """
     disk = Disk(Path(plan.root))
-    for job, reason in (_up_to_measures(plan, disk) | _presentation(plan, disk)).items():
+    reasons = _up_to_measures(plan, disk) | _presentation(plan, disk)
+    for job, reason in reasons.items():
         path = plan.path(FOLDER, job)
         if reason or not path.exists():
             # With the run's name, or Snakemake would pass over a file whose content is the same.
             store.write(path, f"{reason or 'nothing has changed'} (run {plan.run})\n")
         if not reason:
             os.utime(path, LONG_AGO)
+    return reasons
 
 
 def _up_to_measures(plan: Plan, disk: Disk) -> dict[str, str | None]:
@@ -62,8 +67,9 @@ def _presentation(plan: Plan, disk: Disk) -> dict[str, str | None]:
     }
     described = plan.path("config.json")
     is_same = described.exists() and described.read_bytes() == plan.config.encode()
+    change = "the config has changed" if described.exists() else receipts.NOT_RUN
     return reasons | {
-        "describe": None if is_same else "the config has changed",
-        "analysis": next((f"{job}: {why}" for job, why in reasons.items() if why), None),
+        "describe": None if is_same else change,
+        "analysis": next(filter(None, reasons.values()), None),
         "report": receipts.why_stale(plan, receipts.REPORT, disk),
     }

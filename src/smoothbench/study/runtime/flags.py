@@ -17,6 +17,8 @@ def command_line() -> argparse.Namespace:
     parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
     for names in ("--dry-run --dryrun -n", "--forceall -F", "--force -f", "--no-hooks"):
         parser.add_argument(*names.split(), action="store_true")
+    parser.add_argument("--report-after-run", action="store_true")
+    parser.add_argument("--report", nargs="?", const=True)
     parser.add_argument("--forcerun", "-R", nargs="*", default=[])
     parser.add_argument("--config", "-C", nargs="*", default=[])
     parser.add_argument("--verbose", "--printshellcmds", "-p", action="store_true")

@@ -17,6 +17,9 @@ DRAWS = "draws/index.json"
 MEASURED = ".work/measured.json"
 REPORT = ".work/reported.json"
 
+NOT_RUN = "it has not run"
+CUT_SHORT = "fits lacked time, memory or disk"
+
 
 def of_fits(job: str) -> str:
     return f"curves/{job}.json"
@@ -61,7 +64,7 @@ class Receipt:
 def why_stale(plan: Plan, name: str, disk: Disk) -> str | None:
     """Why the job of this receipt must run, if it must."""
     if not (receipt := Receipt.read(plan, name)):
-        return "it has not run"
+        return NOT_RUN
     if name in plan.forced and receipt.run != plan.run:
         return "it is forced"
     if receipt.key != plan.keys.get(name, ""):
@@ -69,7 +72,7 @@ def why_stale(plan: Plan, name: str, disk: Disk) -> str | None:
     if changed := disk.changed(receipt.reads):
         return f"{changed} has changed"
     if receipt.timed_out_at < plan.timeout and receipt.run != plan.run:
-        return "fits lacked time, memory or disk"
+        return CUT_SHORT
     for file, size in receipt.files.items():
         if not plan.path(file).is_file() or plan.path(file).stat().st_size != size:
             return f"{file} is missing or damaged"
