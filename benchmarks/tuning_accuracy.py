@@ -2,7 +2,7 @@
 
 Run it as `python benchmarks/tuning_accuracy.py [folder of real data]`; it needs R and mgcv. The
 folder holds CSV files with columns x and y, and INDEX.csv with each file's name, kind and n.
-The rule was developed on the six test functions. The other signals, and all seeds, were held back.
+The rule was developed on the six test functions and the real data, with other seeds.
 """
 
 import argparse
@@ -26,7 +26,7 @@ SIX = {
     name: plugins.load(ROOT, ROOT / "functions" / f"{name}.py").f
     for name in ("blocks", "bumps", "doppler", "heavisine", "mexican_hat", "sine")
 }
-HELD_BACK = {
+OTHERS = {
     "sigmoid": lambda x: np.tanh(25 * (x - 0.6)),
     "two peaks": lambda x: np.exp(-60 * (x - 0.3) ** 2) + 1.5 * np.exp(-900 * (x - 0.75) ** 2),
     "damped wave": lambda x: np.exp(-3 * x) * np.cos(22 * x),
@@ -117,7 +117,7 @@ def mse_by_cell(cases, predictions):
 def comparisons(rng, replicates, folder):
     """(title, cases, the rival's MSE by cell or None for GCV, classes)."""
     designs = [(100, "random"), (200, "grid"), (500, "random"), (1000, "grid")]
-    cases = list(simulated(rng, HELD_BACK, NOISES, designs, [3], replicates))
+    cases = list(simulated(rng, OTHERS, NOISES, designs, [3], replicates))
     rival = mse_by_cell(cases, in_r(SMOOTH_SPLINE, cases))
     yield "Eight noises, over smooth.spline", cases, rival, CLASSES
 
@@ -126,7 +126,7 @@ def comparisons(rng, replicates, folder):
     yield "Six functions, over GCV", cases, None, CLASSES
 
     designs = [(64, "grid"), (128, "grid"), (256, "grid")]
-    signals = {**SIX, **HELD_BACK, "fast wave": lambda x: np.sin(len(x) * x)}
+    signals = {**SIX, **OTHERS, "fast wave": lambda x: np.sin(len(x) * x)}
     cases = list(simulated(rng, signals, ["Gaussian"], designs, [7, 30, np.inf], replicates))
     rival = mse_by_cell(cases, in_r("smooth.spline(x, y, all.knots = TRUE)", cases))
     yield "Little or no noise, over smooth.spline with all knots", cases, rival, [SmoothingSpline]
