@@ -143,5 +143,5 @@ def test_gaussian_process_picks_a_rough_kernel_for_a_rough_curve():
 def test_trend_filter_picks_the_degree_of_the_signal(truth, degrees):
     result = fit("trend_filter_auto", X, truth + NOISE)
     assert result.settings["degree"] in degrees
-    alone = TrendFilter(X, result.settings["degree"]).fit(truth + NOISE, criterion="cv")
+    alone = TrendFilter(X, result.settings["degree"]).fit(truth + NOISE)
     np.testing.assert_array_equal(result.fitted, alone.fitted)
