@@ -12,10 +12,10 @@ import numpy as np
 from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble.local_penalty import LocalSplines
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
-from smoothbench.smoothers.ensemble.running import running_mean
+from smoothbench.smoothers.ensemble.running import running_mean, running_rank
 from smoothbench.smoothers.ensemble.series import Series
 
-_HIGHEST = 0.95
+_LOWEST, _SLOW, _HIGHEST = 0.1, 0.8, 0.95
 _STARTS = np.linspace(0.1, 0.85, 16)
 _PARAMETER_PRICE = 2.5  # in log likelihood, as are the next
 _WALK_PRICE = 5.0  # a signal that is a random walk looks much like correlated noise, but is rarer
@@ -28,30 +28,66 @@ class _Trial(NamedTuple):
     evidence: float
 
 
-def estimate_correlation(white: Series, given: float | None) -> tuple[Series, Posterior]:
-    """The series with its correlation, and its variance scaled to match; and a pilot fit of it."""
-    if given == 0:
-        return white, pilot_posterior(white)
+class _Spectrum(NamedTuple):
+    values: Floats
+    gain: float  # in log likelihood, over the autoregression
+    least_correlation: float  # for an autoregression to give long averages as much variance
+
+
+def estimate_correlation(
+    white: Series, given: float | None, pilot: Posterior | None = None
+) -> tuple[Series, Posterior]:
+    """The series with its correlation, and its variance scaled to match; and a pilot fit of it.
+
+    `pilot` may save a fit, if there is one that suits independent noise.
+    """
     near, far = _spread(white, 1), _spread(white, 3)
-    if given is not None:
-        trial = _fitted(white, given, far, free=False)
+    if given:
+        trial = _step(_step(_autoregression(white, given, far, lag=3), False).series, False)
         return trial.series, trial.pilot
+    if given == 0 or far <= near * (1 + 1.5 / np.sqrt(len(white.y))):
+        return white, pilot or pilot_posterior(white)
+
     independent = _step(white, free=False)
-    if far > near * (1 + 1.5 / np.sqrt(len(white.y))):
-        start = np.interp(far / near, _expected(_STARTS, 3) / _expected(_STARTS, 1), _STARTS)
-        trial = _fitted(white, float(start), far, free=True)
-        evidence = _convincing_evidence(trial, white, independent.evidence)
-        if evidence is not None:
-            # A signal that swings as fast as the noise is correlated inflates the correlation.
-            milder = _autoregression(white, 0.5, near, lag=1)
-            if (
-                trial.series.correlation > 0.7
-                and LocalSplines(milder, 4).evidence(white.amplitude) > evidence
-            ):
-                return milder, pilot_posterior(milder)
-            variance = np.maximum(trial.series.variance, white.variance)
-            return replace(trial.series, variance=variance), trial.pilot
-    return white, independent.pilot
+    start = np.interp(far / near, _expected(_STARTS, 3) / _expected(_STARTS, 1), _STARTS)
+    trial = _step(_autoregression(white, float(start), far, lag=3), free=True)
+    if trial.series.correlation < _LOWEST:
+        return white, independent.pilot
+    trial = _step(trial.series, free=True)
+    series, residuals = trial.series, white.y - trial.pilot.mean
+    power = np.abs(np.fft.rfft(residuals * np.sqrt(series.precisions))[1:]) ** 2 + 1e-100
+    spectrum = _best_spectrum(power, len(residuals), series.correlation)
+    # Slow swings that are all there is to see are signal, as is a steady wave.
+    swings = series.correlation > _SLOW and np.var(residuals) > np.var(white.y) / 2
+    if (
+        swings
+        or _has_wave(power, spectrum.values)
+        or not _is_convincing(trial, spectrum.gain, white, independent.evidence)
+    ):
+        return white, independent.pilot
+    correlation = max(series.correlation, spectrum.least_correlation)
+    variance = np.maximum(series.variance, white.variance)
+    series = replace(series, variance=variance, correlation=correlation)
+    return replace(series, calm=_calm(series, residuals)), trial.pilot
+
+
+def _calm(series: Series, residuals: Floats) -> Floats | float:
+    """Weights that cut shocks down to two sd, if the innovations have long tails."""
+
+    def squares(errors: Floats) -> Floats:
+        values = series.innovations(errors) ** 2 * series.innovation_precisions + 1e-100
+        return np.asarray(values * 0.455 / np.median(values))
+
+    if np.sum(squares(residuals) > 9) < 2 + 0.006 * len(residuals):
+        return 1.0
+    # The pilot follows the largest shocks, and a running median does not.
+    around = running_rank(series.y - residuals, 31)
+    sizes = squares(series.y - around)
+    # A shock is one large innovation. A peak takes several, as it rises and falls.
+    lone = np.max([np.roll(sizes, shift) for shift in (1, -1, -2)], axis=0) < np.maximum(
+        sizes / 6, 4
+    )
+    return np.where(lone, np.minimum(1, 4 / sizes), 1.0)
 
 
 def _spread(series: Series, lag: int) -> float:
@@ -76,11 +112,6 @@ def _autoregression(white: Series, correlation: float, spread: float, lag: int) 
     return replace(white, variance=variance, correlation=correlation)
 
 
-def _fitted(white: Series, correlation: float, far_spread: float, free: bool) -> _Trial:
-    first = _step(_autoregression(white, correlation, far_spread, lag=3), free)
-    return _step(first.series, free)
-
-
 def _step(series: Series, free: bool) -> _Trial:
     """One step of EM for the scale and, if `free`, the correlation, and the evidence it reaches."""
     pilot, old = pilot_posterior(series), series.correlation
@@ -103,21 +134,16 @@ def _step(series: Series, free: bool) -> _Trial:
     return _Trial(replace(series, variance=variance, correlation=new), pilot, pilot.evidence + gain)
 
 
-def _convincing_evidence(trial: _Trial, white: Series, white_evidence: float) -> float | None:
-    """The evidence for correlated noise, if it beats all that for independent noise."""
+def _is_convincing(trial: _Trial, gain: float, white: Series, white_evidence: float) -> bool:
     if trial.evidence < white_evidence + _PARAMETER_PRICE:
-        return None
+        return False
     series, residuals = trial.series, trial.series.y - trial.pilot.mean
-    power = np.abs(np.fft.rfft(residuals * np.sqrt(series.precisions))[1:]) ** 2 + 1e-100
-    spectrum, gain = _best_spectrum(power, len(residuals), series.correlation)
-    if _has_wave(power, spectrum):
-        return None
     evidence = gain + max(trial.evidence, LocalSplines(series, 4).evidence(series.amplitude))
     walk, *splines = (LocalSplines(white, order).evidence(white.amplitude) for order in (1, 2, 4))
     stake = np.log(max(series.long_run * series.variance[0] / white.variance[0], 1))
     unevenness = _unevenness(series.innovations(residuals) ** 2 * series.innovation_precisions)
     needed = max(white_evidence + _PARAMETER_PRICE, *splines) + _STAKE_PRICE * stake
-    return evidence if evidence > max(needed + 2 * unevenness, walk - _WALK_PRICE) else None
+    return bool(evidence > max(needed + 2 * unevenness, walk - _WALK_PRICE))
 
 
 def _unevenness(squares: Floats) -> float:
@@ -127,24 +153,32 @@ def _unevenness(squares: Floats) -> float:
     return max(float(len(squares) / 2 * (np.log(parts.mean()) - np.log(parts).mean())) - 4, 0.0)
 
 
-def _best_spectrum(power: Floats, n: int, correlation: float) -> tuple[Floats, float]:
-    """The autoregression's or, if it gains in Whittle's likelihood, that of a short average."""
+def _best_spectrum(power: Floats, n: int, correlation: float) -> _Spectrum:
+    """By Whittle's likelihood: the autoregression's, a short average's, or one with white noise."""
     angles = 2 * np.pi * np.fft.rfftfreq(n)[1:]
+
+    def autoregression(rho: float) -> Floats:
+        return np.asarray((1 - rho**2) / (1 + rho**2 - 2 * rho * np.cos(angles)))
+
     averages = [(np.sin(q * angles / 2) / np.sin(angles / 2)) ** 2 / q for q in range(2, 7)]
-    shapes = [1 / (1 + correlation**2 - 2 * correlation * np.cos(angles))]
-    shapes += [average + white for average in averages for white in (0.01, 0.1)]
-    spectra = [shape * np.mean(power / shape) for shape in shapes]
+    shapes = [(autoregression(correlation), 0.0)]
+    shapes += [(average + white, 0.0) for average in averages for white in (0.01, 0.1)]
+    for share in 0.3, 0.5, 0.7:
+        shape = share * autoregression(0.7) + 1 - share
+        shapes.append((shape, (shape[0] - 1) / (shape[0] + 1)))
+    spectra = [shape * np.mean(power / shape) for shape, _ in shapes]
     scores = np.array([-np.log(spectrum).sum() for spectrum in spectra])
     scores[1:] -= _PARAMETER_PRICE
-    return spectra[scores.argmax()], float(scores.max() - scores[0])
+    best = scores.argmax()
+    return _Spectrum(spectra[best], float(scores[best] - scores[0]), float(shapes[best][1]))
 
 
 def _has_wave(power: Floats, spectrum: Floats) -> bool:
     """Whether a narrow band holds half of all the power, or a fifth and more than chance gives."""
     for width in 1, 3, 9, 27, 81, 243, 729:
         if 4 * width < len(power):
-            ratio = np.maximum(running_mean(power / spectrum, width), 1)[3 * width :]
-            excess = width * running_mean(power - spectrum, width)[3 * width :]
+            ratio = np.maximum(running_mean(power / spectrum, width), 1)[2 * width :]
+            excess = width * running_mean(power - spectrum, width)[2 * width :]
             unlikely = width * (ratio - 1 - np.log(ratio)) > np.log(len(power)) + _PARAMETER_PRICE
             if np.any(excess > power.sum() * np.where(unlikely, 0.2, 0.5)):
                 return True

@@ -73,7 +73,7 @@ def smooth(
     distribution.check(values)
     sample = design.sample(values)
     if len(sample.y) < _FEWEST or _is_line(sample):
-        fit = SmoothingSpline(x, weights=weights).fit(values)
+        fit = SmoothingSpline(x, weights=weights, family=family).fit(values)
         fit.method = "smooth"
         return fit
 

@@ -18,6 +18,7 @@ from smoothbench.smoothers.ensemble.series import Series
 _CHI2_MEDIAN = 0.455
 _DIFFERENCE_DF = 0.32  # neighbouring differences overlap, so each is worth less than one df
 _TOO_LARGE = 9.0  # a square over so many variances is probably not noise
+_CAUTION = 1.4  # on the variance, if correlation is estimated: too low an estimate costs far more
 _SKEWED_REACH = 2.5  # in standard deviations: where a skewed tail is cut for the members
 
 
@@ -36,7 +37,7 @@ class Noise:
 
 
 def estimate_noise(points: Points, correlation: float | None, robust: bool) -> Noise:
-    """Two rounds of a pilot fit, the level of the noise about it, and the outliers."""
+    """One or two rounds of a pilot fit, the level of the noise about it, and the outliers."""
     y, n = points.y, len(points.y)
     outliers, roughness = Outliers.none(n), points.differences() ** 2
     series = Series(points.x, y, _first_variance(points, roughness), outliers.trust)
@@ -45,23 +46,26 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
     if robust:
         outliers = find_outliers(points, rough.mean, rough.mean, variance)
 
+    settled = outliers.trust.min() > 0.9 and np.abs(np.log(variance / series.variance)).max() < 0.2
     series = replace(series, variance=variance, trust=outliers.trust)
-    series, pilot = estimate_correlation(series, correlation)
+    series, pilot = estimate_correlation(series, correlation, rough if settled else None)
     variance = series.variance
-    if robust:
-        outliers = find_outliers(points, pilot.mean, rough.mean, variance)
-    # Under correlation, a pilot misses more signal, and its residuals would spoil the level.
-    if not series.correlation:
-        variance = _residual_variance(points, series, pilot, outliers.chance, roughness)
+    if pilot is not rough:
+        if robust:
+            outliers = find_outliers(points, pilot.mean, rough.mean, variance)
+        # Under correlation, a pilot misses more signal, and its residuals would spoil the level.
+        if not series.correlation:
+            variance = _residual_variance(points, series, pilot, outliers.chance, roughness)
 
     z = (y - pilot.mean) / np.sqrt(variance)
     whole = variance * (1 + np.mean(outliers.chance * np.minimum(z**2, 25)))
+    caution = _CAUTION if correlation is None and series.correlation else 1.0
     if _is_skewed(z):  # far points are then part of the noise, and count towards the mean
         reach = np.where(outliers.chance > 0.1, _SKEWED_REACH * np.sqrt(whole), np.inf)
         cut = np.clip(y, pilot.mean - reach, pilot.mean + reach)
-        series = replace(series, y=cut, variance=whole, trust=np.ones(n))
+        series = replace(series, y=cut, variance=caution * whole, trust=np.ones(n))
         return Noise("skewed", series, series, pilot, whole, 0, np.ones(n))
-    series = replace(series, variance=variance, trust=outliers.trust)
+    series = replace(series, variance=caution * variance, trust=outliers.trust)
     count = int(np.count_nonzero(outliers.chance > 0.5))
     return Noise("symmetric", series, series, pilot, whole, count, np.ones(n))
 

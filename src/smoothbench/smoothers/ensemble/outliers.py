@@ -109,6 +109,8 @@ def _outlier_chances(z: Floats, far: Ints) -> Floats:
         vouching = ratios.prod(axis=1).mean(axis=0) ** (1 / (1 + _SCEPTICISM * this_side))
         outlier, peak = this_side * far_own, peak_rate * far_own * vouching
         total = ordinary * ordinary_own + outlier + peak
+        if not np.any(outlier > total / 20):
+            break
         rates = [rate(outlier / total * each, _PRIOR_OUTLIERS) for each in (above, ~above)]
         this_side, other_side = np.where(above, rates, rates[::-1])
         peak_rate = rate(peak / total / 2, _PRIOR_PEAKS)

@@ -14,7 +14,7 @@ class Series:
     """y = f(x) + e, where e / sqrt(variance) is a first-order autoregression of variance 1.
 
     `trust` is a factor on each precision, near 0 for an outlier. An outlier's error is not
-    correlated with its neighbours'.
+    correlated with its neighbours'. `calm` is a factor on the precision of each innovation alone.
     """
 
     x: Floats
@@ -22,6 +22,7 @@ class Series:
     variance: Floats
     trust: Floats
     correlation: float = 0.0
+    calm: Floats | float = 1.0
 
     @cached_property
     def centre(self) -> float:
@@ -53,7 +54,7 @@ class Series:
     @cached_property
     def gain(self) -> Floats:
         """How many times more precisely an error is known, given the one before."""
-        return 1 / (1 - self.links**2)
+        return self.calm / (1 - self.links**2)
 
     @property
     def innovation_precisions(self) -> Floats:
