@@ -16,6 +16,7 @@ from smoothbench.smoothers.ensemble.running import running_mean, running_rank
 from smoothbench.smoothers.ensemble.series import Series
 
 _LOWEST, _SLOW, _HIGHEST = 0.1, 0.8, 0.95
+_FEWEST = 30  # points, to tell correlation from signal
 _STARTS = np.linspace(0.1, 0.85, 16)
 _PARAMETER_PRICE = 2.5  # in log likelihood, as are the next
 _WALK_PRICE = 5.0  # a signal that is a random walk looks much like correlated noise, but is rarer
@@ -45,7 +46,7 @@ def estimate_correlation(
     if given:
         trial = _step(_step(_autoregression(white, given, far, lag=3), False).series, False)
         return trial.series, trial.pilot
-    if given == 0 or far <= near * (1 + 1.5 / np.sqrt(len(white.y))):
+    if given == 0 or len(white.y) < _FEWEST or far <= near * (1 + 1.5 / np.sqrt(len(white.y))):
         return white, pilot or pilot_posterior(white)
 
     independent = _step(white, free=False)

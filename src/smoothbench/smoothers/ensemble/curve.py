@@ -13,19 +13,29 @@ from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 
 _POLISH_ORDER, _POLISH_ROUNDS = 4, 10
+_SHARE, _BOUNDED_SHARE = 0.07, 0.01  # of the noise's variance. Counts show their jumps faintly
+_VIABLE, _NEEDLESS_FACTOR = (0.01, 0.05), 6.0
 _LONG_GAP, _RUN_OUT = 10.0, 2.0  # in bandwidths: a gap that no slope outlasts, and how far one does
 
 
-def polish(series: Series, blend: Floats, limit: Floats, share: float) -> Floats:
-    """Smooth the blend as if it had this `share` of the noise's variance.
+def polish(series: Series, blend: Floats, se: Floats, weights: Floats, bounded: bool) -> Floats:
+    """Smooth the blend as if it had a small share of the noise's variance.
 
     Corners and shifting weights leave wrinkles in it. They are far under the noise, but would rule
-    its derivatives. A change of over `limit` is undone: in part, and in full at twice that.
+    its derivatives. So would a break in the piecewise polynomial that the data do not demand.
     """
-    variance = share * series.variance
-    splines = LocalSplines(Series(series.x, blend, variance, np.ones(len(blend))), _POLISH_ORDER)
+    broken = weights[:, 0]
+    stiff = sum(
+        weights[:, spline_columns(place)][:, -2:].sum(axis=1) for place in range(len(ORDERS))
+    )
+    # From 0 to 1: the polynomial has weight here, though splines of long memory would also do.
+    needless = np.interp(stiff, _VIABLE, [0, 1]) * np.minimum(broken / 0.6, 1) * (not bounded)
+    share = _BOUNDED_SHARE if bounded else _SHARE * _NEEDLESS_FACTOR**needless
+    data = Series(series.x, blend, share * series.variance, np.ones(len(blend)))
+    splines = LocalSplines(data, _POLISH_ORDER)
     polished = splines.solve(splines.penalties(_POLISH_ROUNDS))[0, :, 0]
-    lost = blend - polished
+    # A large change is undone, and so is a smaller one to a break that is needed.
+    lost, limit = blend - polished, se * (2 + 2 * needless - 1.5 * broken**2 * (1 - needless))
     return np.asarray(polished + lost * np.clip(np.abs(lost) / limit - 1, 0, 1))
 
 

@@ -22,8 +22,6 @@ from smoothbench.smoothers.smoothing_spline import SmoothingSpline
 
 _FEWEST = 10  # distinct x; with fewer there is nothing to adapt to
 _HIGHEST_CORRELATION = 0.99
-# The share of the noise's variance at which the blend is polished. Counts show their jumps faintly.
-_POLISH, _BOUNDED_POLISH = 0.1, 0.01
 
 
 def smooth(
@@ -93,9 +91,7 @@ def smooth(
         fitted += sd * np.mean((points.y - fitted) / sd)
         variance += series.variance * np.var((points.y - series.y) / sd) / len(sd)
     se = np.sqrt(variance)
-    # A small jump is kept only where the piecewise polynomial clearly fits best.
-    limit = se * (2 - 1.5 * weights_in_blend[:, 0] ** 2)
-    fitted = polish(series, fitted, limit, _BOUNDED_POLISH if bounds else _POLISH)
+    fitted = polish(series, fitted, se, weights_in_blend, bounded=bounds is not None)
     if bounds:
         fitted = bounds.clip(fitted)
 

@@ -19,7 +19,9 @@ _CHI2_MEDIAN = 0.455
 _DIFFERENCE_DF = 0.32  # neighbouring differences overlap, so each is worth less than one df
 _TOO_LARGE = 9.0  # a square over so many variances is probably not noise
 _CAUTION = 1.4  # on the variance, if correlation is estimated: too low an estimate costs far more
-_SKEWED_REACH = 2.5  # in standard deviations: where a skewed tail is cut for the members
+_SMALL = 3.0  # the variance is raised by so many parts in n, for the same reason
+_MANY = 0.04  # a share of far points on one side over which they are part of the noise
+_REACH = 2.5  # in standard deviations: where a skewed tail is cut for the members
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
     """One or two rounds of a pilot fit, the level of the noise about it, and the outliers."""
     y, n = points.y, len(points.y)
     outliers, roughness = Outliers.none(n), points.differences() ** 2
+    if robust and (spikes := _spikes(points)):
+        return _spiky_noise(points, correlation, spikes)
     series = Series(points.x, y, _first_variance(points, roughness), outliers.trust)
     rough = pilot_posterior(series)
     variance = _residual_variance(points, series, rough, outliers.chance, roughness)
@@ -57,17 +61,73 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
         if not series.correlation:
             variance = _residual_variance(points, series, pilot, outliers.chance, roughness)
 
-    z = (y - pilot.mean) / np.sqrt(variance)
-    whole = variance * (1 + np.mean(outliers.chance * np.minimum(z**2, 25)))
-    caution = _CAUTION if correlation is None and series.correlation else 1.0
-    if _is_skewed(z):  # far points are then part of the noise, and count towards the mean
-        reach = np.where(outliers.chance > 0.1, _SKEWED_REACH * np.sqrt(whole), np.inf)
+    caution = (1 + _SMALL / n) * (_CAUTION if correlation is None and series.correlation else 1)
+    if _is_skewed(points, pilot.mean, variance):  # far points then count towards the mean
+        if outliers.chance.mean() > _MANY and not series.correlation:
+            return _spiky_noise(points, correlation, "skewed")
+        if not series.correlation:
+            variance = _whole_variance(
+                points,
+                points.weights * (y - pilot.mean) ** 2,
+                1 - series.leverage(pilot.variance),
+                1.0,
+            )
+        reach = np.where(outliers.chance > 0.1, _REACH * np.sqrt(variance), np.inf)
         cut = np.clip(y, pilot.mean - reach, pilot.mean + reach)
-        series = replace(series, y=cut, variance=caution * whole, trust=np.ones(n))
-        return Noise("skewed", series, series, pilot, whole, 0, np.ones(n))
+        series = replace(series, y=cut, variance=caution * variance, trust=np.ones(n))
+        return Noise("skewed", series, series, pilot, variance, 0, np.ones(n))
+    tails = np.mean(outliers.chance * np.minimum((y - pilot.mean) ** 2 / variance, 25))
     series = replace(series, variance=caution * variance, trust=outliers.trust)
     count = int(np.count_nonzero(outliers.chance > 0.5))
-    return Noise("symmetric", series, series, pilot, whole, count, np.ones(n))
+    return Noise("symmetric", series, series, pilot, variance * (1 + tails), count, np.ones(n))
+
+
+def _excess(points: Points) -> tuple[Floats, Floats]:
+    """Over the running median, and the sd that the bulk of them have."""
+    excess, root = points.y - running_rank(points.y, 9), np.sqrt(points.weights)
+    return excess, running_rank(np.abs(excess) * root, 61) / (0.6745 * root)
+
+
+def _spikes(points: Points) -> Literal["symmetric", "skewed"] | None:
+    """If so many lone points stand out that runs of them must be common too, their kind."""
+    excess, sd = _excess(points)
+    far = np.abs(excess) > 5 * np.maximum(sd, np.sqrt(points.least_variance / points.weights))
+    lone = excess[far & ~np.roll(far, 1) & ~np.roll(far, -1)]
+    usual = _MANY * len(far)
+    if len(lone) <= usual + 2 * np.sqrt(usual):
+        return None
+    # The median will do for the mean, unless the spikes favour one side, or it flips between two
+    # modes, or they stand on a constant and so are all the data that there are.
+    lopsided = abs(np.sign(lone).sum()) > len(lone) / 2
+    flips = np.count_nonzero(np.abs(np.diff(points.y - excess)) > 5 * sd[1:]) > len(lone) / 8
+    return "skewed" if lopsided or flips or np.median(sd) == 0 else "symmetric"
+
+
+def _spiky_noise(
+    points: Points, correlation: float | None, kind: Literal["symmetric", "skewed"]
+) -> Noise:
+    """Every far point is cut short, and none is taken for a peak."""
+    (excess, sd), ones = _excess(points), np.ones(len(points.y))
+    if kind == "skewed":
+        sd = np.sqrt(_whole_variance(points, points.differences() ** 2, ones, _DIFFERENCE_DF))
+    cut = replace(points, y=points.y - excess + np.clip(excess, -_REACH * sd, _REACH * sd))
+    variance = (
+        sd**2
+        if kind == "skewed"
+        else _whole_variance(cut, cut.differences() ** 2, ones, _DIFFERENCE_DF)
+    )
+    series = Series(points.x, cut.y, _CAUTION * variance, ones, correlation or 0.0)
+    outliers = int(np.count_nonzero(np.abs(excess) > 2 * _REACH * sd)) if kind == "symmetric" else 0
+    return Noise(kind, series, series, pilot_posterior(series), variance, outliers, ones)
+
+
+def _whole_variance(points: Points, squares: Floats, df: Floats, overlap: float) -> Floats:
+    """Of noise with a long tail, tail and all. Its squares vary more, and tell less, than usual."""
+    squares, df = squares + points.scatter + 1e-100, np.maximum(df, 0.01) + points.counts - 1
+    expected = df * running_mean(squares, 61) / running_mean(df, 61)
+    worth = overlap * min(1.0, 2 / np.mean(df * (squares / expected - 1) ** 2))
+    curve = level.variance_curve(worth * squares, worth * df, points.least_variance, level.SLOW)
+    return curve / points.weights
 
 
 def _first_variance(points: Points, roughness: Floats) -> Floats:
@@ -108,7 +168,9 @@ def _residual_variance(
     return curve / points.weights
 
 
-def _is_skewed(z: Floats) -> bool:
-    """Judged by the middle three quarters, which a few outliers do not reach."""
+def _is_skewed(points: Points, pilot: Floats, variance: Floats) -> bool:
+    """Judged by the middle three quarters of the rows, which a few outliers do not reach."""
+    counts = points.counts.astype(int)
+    z = (points.rows - pilot.repeat(counts)) / np.sqrt(variance * counts).repeat(counts)
     low, middle, high = np.quantile(z, [0.12, 0.5, 0.88])
     return bool(abs(low + high - 2 * middle) > (high - low) * np.sqrt(0.08**2 + 5 / len(z)))

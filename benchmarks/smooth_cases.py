@@ -1,0 +1,105 @@
+"""Signals and kinds of noise for smooth_accuracy.py."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+
+from smoothbench.study import plugins
+
+ROOT = Path(__file__).parents[1]
+
+
+def study_function(name):
+    return plugins.load(ROOT, plugins.find(ROOT / "functions")[name]).f
+
+
+def random_mix(rng, x):
+    """A slow wave, plus three to eight peaks, jumps, kinks and chirps of random place and size."""
+    f = 0.5 * np.sin(rng.uniform(2, 9) * x + rng.uniform(0, 2 * np.pi))
+    for kind in rng.choice(["peak", "jump", "kink", "chirp"], rng.integers(3, 9)):
+        t, size = x - rng.uniform(0.05, 0.95), rng.choice([-1, 1]) * rng.uniform(0.5, 2)
+        if kind == "peak":
+            f += size / (1 + (t / 10 ** rng.uniform(-2.5, -1.3)) ** 2) ** rng.uniform(1, 3)
+        elif kind == "jump":
+            f += size * (t > 0)
+        elif kind == "kink":
+            f += 3 * size * np.abs(t)
+        else:
+            reach = rng.uniform(0.04, 0.12)
+            phase = rng.uniform(60, 200) * t * (1 + rng.uniform(-0.2, 0.2) * t / reach)
+            f += size * np.exp(-((t / reach) ** 2)) * np.sin(phase)
+    return f
+
+
+SMOOTH_CURVES = {
+    "sine": lambda x: np.sin(2 * np.pi * x),
+    "logistic": lambda x: 1 / (1 + np.exp(-12 * (x - 0.5))),
+    "parabola": lambda x: (x - 0.4) ** 2,
+    "damped wave": lambda x: np.exp(-2 * x) * np.sin(14 * x),
+    "mexican_hat": study_function("mexican_hat"),
+}
+SIGNALS = {name: SMOOTH_CURVES[name] for name in ("sine", "logistic", "mexican_hat")} | {
+    name: study_function(name) for name in ("heavisine", "blocks", "bumps", "doppler")
+}
+
+
+def additive(errors):
+    """At a signal-to-noise ratio of 4, for errors of sd 1."""
+    return lambda rng, x, f: (f, f + f.std() / 4 * errors(rng, x))
+
+
+def around_mean(low, high, draw):
+    """With the signal scaled to run from `low` to `high`."""
+
+    def kind(rng, x, f):
+        mean = low + (high - low) * (f - f.min()) / np.ptp(f)
+        return mean, draw(rng, mean).astype(float)
+
+    return kind
+
+
+def with_outliers(rng, x):
+    high = (rng.random(len(x)) < 0.02) * (4 + rng.exponential(4, len(x)))
+    return rng.normal(size=len(x)) + high
+
+
+def filtered(numerator, denominator):
+    """Gaussian errors through a filter, at sd 1."""
+    sd = np.linalg.norm(lfilter(numerator, denominator, np.eye(200)[0]))
+    return additive(
+        lambda rng, x: lfilter(numerator, denominator, rng.normal(size=len(x) + 200))[200:] / sd
+    )
+
+
+# Each takes (rng, x, f) and gives the truth and y.
+INDEPENDENT = {
+    "Gaussian": additive(lambda rng, x: rng.normal(size=len(x))),
+    "Student t, 3 df": additive(lambda rng, x: rng.standard_t(3, len(x)) / np.sqrt(3)),
+    "sd growing tenfold": additive(lambda rng, x: 10**x / 4.6 * rng.normal(size=len(x))),
+    "2% high outliers": additive(with_outliers),
+    "rounded": around_mean(0, 6, lambda rng, mean: np.round(rng.normal(mean, 0.4))),
+    "counts": around_mean(0.5, 10, lambda rng, mean: rng.poisson(mean)),
+    "0 or 1": around_mean(0.1, 0.9, lambda rng, mean: rng.random(len(mean)) < mean),
+    "mostly zero": around_mean(
+        1, 6, lambda rng, mean: (rng.random(len(mean)) < 0.25) * rng.gamma(2, 2 * mean)
+    ),
+}
+SKEWED = {
+    "chi-square, 3 df": additive(lambda rng, x: (rng.chisquare(3, len(x)) - 3) / np.sqrt(6)),
+    "gamma, sd 0.7 of the mean": around_mean(1, 6, lambda rng, mean: rng.gamma(2, mean / 2)),
+}
+CORRELATED = {f"AR(1), {rho}": filtered([1], [1, -rho]) for rho in (0.3, 0.5, 0.7)} | {
+    "mean of 3": filtered([1, 1, 1], [1])
+}
+
+
+def smash_signals(x):
+    """Bumps, blocks and HeaviSine as Xing, Carbonetto and Stephens scale them, from 0 to 3."""
+    heavisine = study_function("heavisine")(x)
+    heavisine = 0.88825 * heavisine / heavisine.std()
+    return {
+        "heavisine": heavisine - heavisine.min(),
+        "blocks": np.maximum(0.576 * study_function("blocks")(x), 0),
+        "bumps": 0.594 * study_function("bumps")(x),
+    }
