@@ -110,7 +110,7 @@ def test_a_wild_last_point_does_not_steer_the_forecast():
 
 def test_a_peak_needs_a_second_point_unless_robust_is_off():
     y = WAVE + 0.1 * np.random.default_rng(14).normal(size=600)
-    y[199:202] = WAVE[199:202] + [0.1, 3, -0.05]
+    y[199:202] = WAVE[199:202] + np.array([0.1, 3, -0.05])
     y[400:403] += 0.8, 3, 0.8
     rise = smooth(X, y).fitted - WAVE
     assert rise[200] < 0.1 < 2.5 < rise[401]

@@ -10,7 +10,8 @@ from scipy.linalg import toeplitz
 from scipy.stats import multivariate_normal
 
 from smoothbench.smoothers.ensemble import local_penalty, markov
-from smoothbench.smoothers.ensemble.blend import blend_weights
+from smoothbench.smoothers.ensemble.blend import blend
+from smoothbench.smoothers.ensemble.members import Member
 from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
 from smoothbench.smoothers.ensemble.running import running_mean, running_rank
 from smoothbench.smoothers.ensemble.series import Series
@@ -134,9 +135,8 @@ def test_markov_recursions_match_a_sum_over_all_paths():
 def test_blend_weighs_each_member_where_it_fits():
     x = np.arange(400.0)
     y = np.random.default_rng(4).normal(size=400)
-    fits, variances = np.c_[2.0 * (x >= 200), 2.0 * (x < 200)], np.full((400, 2), 0.05)
-    series, even = series_of(x, y, np.ones(400)), np.full(2, 0.5)
-    weights = blend_weights(series, fits, variances, even, np.ones(400))
+    members = [Member(2.0 * wrong, np.full(400, 0.05), 1) for wrong in (x >= 200, x < 200)]
+    weights = blend(series_of(x, y, np.ones(400)), members, np.ones(400)).weights
     assert weights[:180, 0].min() > 0.95 > 0.05 > weights[220:, 0].max()
 
 

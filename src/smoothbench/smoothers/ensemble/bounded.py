@@ -9,7 +9,7 @@ from smoothbench.fit import Floats
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.ensemble import level
 from smoothbench.smoothers.ensemble.correlation import estimate_correlation
-from smoothbench.smoothers.ensemble.members import Members, fit_members
+from smoothbench.smoothers.ensemble.members import Member, fit_members
 from smoothbench.smoothers.ensemble.noise import Noise
 from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
@@ -21,7 +21,8 @@ from smoothbench.smoothers.families import Family, family_named
 _PILE, _LEAST_PILE = 0.05, 6  # the share and number of rows on an extreme that show a bound
 _GROSS = 20.0  # the least deviance of an outlier
 _LONG_TAIL = 1.5  # a factor on the dispersion of amounts, whose tail is longer than that of counts
-_AMOUNT_REACH = 3.0  # in standard deviations: where that tail is cut for the members
+_REACH = 3.0  # in standard deviations: where a tail is cut for the members
+_FEW_EVENTS, _MANY_EVENTS = 3, 10  # expected at a point: from far from Gaussian to near enough
 _LEVEL_PRIOR, _LINKED_PRIOR = 0.4, 0.6  # of the further members, against 1 for the usual ones
 _LEAST_DISPERSION = 1e-12
 
@@ -90,11 +91,8 @@ def estimate_bounded_noise(
         outliers = model.outliers(pilot)
     model = _Model(points, bounds, model.refitted_dispersion(pilot, outliers), outliers.trust)
 
-    cautious = model.cautious
-    if not model.counted:
-        reach = np.where(model.events < 10, _AMOUNT_REACH * np.sqrt(cautious.variance), np.inf)
-        cautious = replace(cautious, y=np.clip(points.y, model.mean - reach, model.mean + reach))
-    if correlation is None and np.median(model.events) <= 3:  # too far from Gaussian for evidence
+    cautious = replace(model.cautious, y=model.cut())
+    if correlation is None and np.median(model.events) <= _FEW_EVENTS:
         z = (points.y - model.level.mean) * np.sqrt(outliers.trust / model.variance)
         found = float(z[1:] @ z[:-1] / (z @ z))
         cautious = replace(cautious, correlation=found if found > 3 / np.sqrt(n) else 0.0)
@@ -105,8 +103,12 @@ def estimate_bounded_noise(
         cautious, variance=model.variance * cautious.variance / model.cautious.variance
     )
 
-    fits, variances, prior = model.members(series, pilot)
-    members = Members(bounds.origin + bounds.unit * fits, bounds.unit**2 * variances, prior)
+    def members(natural: Series = series) -> list[Member]:
+        return [
+            Member(bounds.origin + bounds.unit * fit, bounds.unit**2 * variance, prior)
+            for fit, variance, prior in model.members(natural, pilot)
+        ]
+
     # For counts, the unbiased risk charges by the variance that y shows, not that of the mean.
     slope = 1 - 2 * model.mean / family.high
     price = np.maximum(1 + slope * (series.y - model.mean) / family.variance(model.mean), 0)
@@ -144,6 +146,16 @@ class _Model:
         extra = self._event**2 * (0.25 - unit_variance / bounds.family.high)
         self.cautious = Series(points.x, points.y, self.variance + extra, trust)
 
+    def cut(self) -> Floats:
+        """y, with its long tail cut short. A count keeps the distance of its deviance."""
+        y, reach = self._points.y, _REACH * np.sqrt(self.cautious.variance)
+        if self.counted:
+            deviance = self._family.deviance(y, self.mean) / self._event
+            reach = np.maximum(reach, np.sqrt(np.abs(deviance) * self.variance))
+        return np.where(
+            self.events < _MANY_EVENTS, np.clip(y, self.mean - reach, self.mean + reach), y
+        )
+
     def outliers(self, pilot: Posterior) -> Outliers:
         """By deviance residuals. Only a point that a mean of one event could not explain is one."""
         y, family = self._points.y, self._family
@@ -172,18 +184,23 @@ class _Model:
         curve = level.variance_curve(squares, df, _LEAST_DISPERSION, level.SLOW)
         return np.asarray(curve * np.sum(squares / curve) / df.sum())
 
-    def members(self, series: Series, pilot: Posterior) -> Members:
+    def members(self, series: Series, pilot: Posterior) -> list[Member]:
         """The level and, for true counts, one step of Fisher scoring on the link's scale."""
         family, variance = self._family, self.level.variance * series.long_run
-        own = Members(self.level.mean[:, None], variance[:, None], np.array([_LEVEL_PRIOR]))
+        own = Member(self.level.mean, variance, _LEVEL_PRIOR)
         if not self.counted:
-            return own
+            return [own]
         slope = family.variance(self.mean)
         working = family.link(self.mean) + (series.y - self.mean) / slope
         linked = replace(series, y=working, variance=series.variance / slope**2)
-        fits, variances, prior = fit_members(linked, linked, pilot, orders=[2])
-        fits = np.minimum(family.mean(fits), series.y.max())
-        return own.joined(Members(fits, variances * slope[:, None] ** 2, _LINKED_PRIOR * prior))
+        return [own] + [
+            Member(
+                np.minimum(family.mean(fit), series.y.max()),
+                spread * slope**2,
+                _LINKED_PRIOR * prior,
+            )
+            for fit, spread, prior in fit_members(linked, linked, pilot, orders=[2])
+        ]
 
 
 def _is_pile(on: NDArray[np.bool_]) -> bool:

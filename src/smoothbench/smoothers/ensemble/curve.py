@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble.local_penalty import ORDERS, LocalSplines
@@ -18,25 +19,31 @@ _VIABLE, _NEEDLESS_FACTOR = (0.01, 0.05), 6.0
 _LONG_GAP, _RUN_OUT = 10.0, 2.0  # in bandwidths: a gap that no slope outlasts, and how far one does
 
 
-def polish(series: Series, blend: Floats, se: Floats, weights: Floats, bounded: bool) -> Floats:
+def polish(
+    series: Series, blend: Floats, se: Floats, weights: NDArray[np.float32], bounded: bool
+) -> Floats:
     """Smooth the blend as if it had a small share of the noise's variance.
 
     Corners and shifting weights leave wrinkles in it. They are far under the noise, but would rule
     its derivatives. So would a break in the piecewise polynomial that the data do not demand.
     """
-    broken = weights[:, 0]
-    stiff = sum(
-        weights[:, spline_columns(place)][:, -2:].sum(axis=1) for place in range(len(ORDERS))
-    )
+    share, limit = _strength(weights, bounded)
+    ones = np.ones(len(blend))
+    splines = LocalSplines(Series(series.x, blend, share * series.variance, ones), _POLISH_ORDER)
+    del share, ones
+    polished = splines.solve(splines.penalties(_POLISH_ROUNDS))[0, :, 0]
+    lost = blend - polished
+    return np.asarray(polished + lost * np.clip(np.abs(lost) / (limit * se) - 1, 0, 1))
+
+
+def _strength(weights: NDArray[np.float32], bounded: bool) -> tuple[Floats, Floats]:
+    """The share of the noise's variance, and the change in standard errors that is undone."""
+    broken = weights[:, 0].astype(float)
+    stiff = sum(weights[:, spline_columns(place)][:, -2:].sum(1) for place in range(len(ORDERS)))
     # From 0 to 1: the polynomial has weight here, though splines of long memory would also do.
     needless = np.interp(stiff, _VIABLE, [0, 1]) * np.minimum(broken / 0.6, 1) * (not bounded)
-    share = _BOUNDED_SHARE if bounded else _SHARE * _NEEDLESS_FACTOR**needless
-    data = Series(series.x, blend, share * series.variance, np.ones(len(blend)))
-    splines = LocalSplines(data, _POLISH_ORDER)
-    polished = splines.solve(splines.penalties(_POLISH_ROUNDS))[0, :, 0]
-    # A large change is undone, and so is a smaller one to a break that is needed.
-    lost, limit = blend - polished, se * (2 + 2 * needless - 1.5 * broken**2 * (1 - needless))
-    return np.asarray(polished + lost * np.clip(np.abs(lost) / limit - 1, 0, 1))
+    share = (_BOUNDED_SHARE if bounded else _SHARE) * _NEEDLESS_FACTOR**needless
+    return share, 2 + 2 * needless - 1.5 * broken**2 * (1 - needless)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +54,7 @@ class BlendCurve:
     fitted: Floats
     variance: Floats
     series: Series
-    weights: Floats
+    weights: NDArray[np.float32]
 
     @cached_property
     def polynomial(self) -> PiecewisePolynomial:

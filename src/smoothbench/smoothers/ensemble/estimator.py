@@ -1,21 +1,21 @@
 """`smooth`: the steps of the estimator, in order. docs/smooth.md states them in full."""
 
 from numbers import Real
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from smoothbench.fit import Fit, Floats
+from smoothbench.fit import Fit
 from smoothbench.smoothers import inputs
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Design, Sample
-from smoothbench.smoothers.ensemble.blend import blend_weights
+from smoothbench.smoothers.ensemble.blend import blend
 from smoothbench.smoothers.ensemble.bounded import Bounds, estimate_bounded_noise
 from smoothbench.smoothers.ensemble.curve import BlendCurve, polish
 from smoothbench.smoothers.ensemble.local_penalty import ORDERS
 from smoothbench.smoothers.ensemble.members import fit_members
-from smoothbench.smoothers.ensemble.noise import Noise, estimate_noise
+from smoothbench.smoothers.ensemble.noise import estimate_noise
 from smoothbench.smoothers.ensemble.points import Points
 from smoothbench.smoothers.families import GAUSSIAN, FamilyName, family_named
 from smoothbench.smoothers.smoothing_spline import SmoothingSpline
@@ -84,14 +84,16 @@ def smooth(
     else:
         noise = estimate_noise(points, given, robust)
     series = noise.series
-    fitted, variance, df, weights_in_blend = _blend(noise)
+    members = fit_members(series, noise.cautious, noise.pilot, ORDERS) + noise.further_members()
+    fitted, variance, df, shares = blend(series, members, noise.price)
+    del members  # at a million points, they are a quarter of the memory
 
     if noise.kind in ("skewed", "amounts"):  # the members saw a tail cut short, so add it back
         sd = np.sqrt(series.variance)
         fitted += sd * np.mean((points.y - fitted) / sd)
         variance += series.variance * np.var((points.y - series.y) / sd) / len(sd)
     se = np.sqrt(variance)
-    fitted = polish(series, fitted, se, weights_in_blend, bounded=bounds is not None)
+    fitted = polish(series, fitted, se, shares, bounded=bounds is not None)
     if bounds:
         fitted = bounds.clip(fitted)
 
@@ -101,7 +103,7 @@ def smooth(
         values,
         fitted,
         se,
-        BlendCurve(sample.design.u, fitted, variance, series, weights_in_blend),
+        BlendCurve(sample.design.u, fitted, variance, series, shares),
         sigma=float(np.sqrt(row_variance.mean())),
         noise=np.sqrt(row_variance),
         residual_df=max(float(points.counts.sum() - df) / max(series.long_run, 1), 1.0),
@@ -114,23 +116,6 @@ def smooth(
             "outliers": noise.outliers,
         },
     )
-
-
-class _Blend(NamedTuple):
-    mean: Floats
-    variance: Floats
-    df: float
-    weights: Floats
-
-
-def _blend(noise: Noise) -> _Blend:
-    members = fit_members(noise.series, noise.cautious, noise.pilot, ORDERS)
-    fits, variances, prior = members = members.joined(noise.members) if noise.members else members
-    weights = blend_weights(noise.series, fits, variances, prior / prior.sum(), noise.price)
-    mean, within = np.einsum("ik,ik->i", weights, fits), np.einsum("ik,ik->i", weights, variances)
-    fits -= mean[:, None]
-    between = np.einsum("ik,ik,ik->i", weights, fits, fits)
-    return _Blend(mean, within + between, float(noise.series.leverage(within).sum()), weights)
 
 
 def _given_correlation(correlation: float | str) -> float | None:

@@ -25,6 +25,7 @@ class Pace(NamedTuple):
 
 
 SLOW = Pace(0, 0.001, 0), Pace(0, 1, -2), Pace(1, 0.01, -2), Pace(6, 0.1, -2), Pace(40, 0.5, -2)
+STEADY = *SLOW, Pace(300, 1, -3)
 ANY_PACE = *SLOW, Pace(10, 8, -3), Pace(300, 4, -3)
 _MEAN_PACES = (
     *SLOW,

@@ -42,9 +42,11 @@ class LocalSplines:
         innovations = np.zeros((n, order + 1))
         innovations[:, 0], innovations[1:, 1] = 1 - series.carry, gaps[:-1, 0]
         data = Rows(innovations, np.r_[0, 2 : n + 1, n])
+        self._units, self._starts = np.zeros((n + 1, order + 1)), np.arange(n + 1)
+        self._units[:, order] = 1
         weights = series.innovation_precisions * self._unit**2
         y, lengths = series.innovations(series.y) / self._unit, gaps[:, -1].copy()
-        self._chain = Chain(gaps, data, weights, y, _picks(n, order + 1, order), lengths, order)
+        self._chain = Chain(gaps, data, weights, y, self._picks(order), lengths, order)
         self._roughest = np.log(0.1 / 4**order) + (2 * order - 1) * np.log(np.median(lengths))
 
     def penalties(self, rounds: int = _ROUNDS) -> Floats:
@@ -60,7 +62,7 @@ class LocalSplines:
     def solve(self, lams: Floats, difference: int = 0) -> Floats:
         """The fits, or a divided difference of them, and the variances: (2, points, memories)."""
         chain, n = self._chain, len(self._chain.y)
-        out, forms = np.empty((2, n, _WIDTH)), _picks(n, chain.order + 1, difference)
+        out, forms = np.empty((2, n, _WIDTH)), self._picks(difference)
         chain.solve_lanes(lams, forms, chain.room(_WIDTH), *out)
         out[0] *= self._unit
         out[1] *= self._unit**2 * _INFLATION
@@ -81,6 +83,12 @@ class LocalSplines:
         start = order * ((order - 1) / 2 * np.log(n / best.df) - np.log(amplitude))
         return float((scales - best.score) / 2 - free * np.log(self._unit) + start)
 
+    def _picks(self, entry: int) -> Rows:
+        """Forms that pick one entry of each state. All are shifted views of one array."""
+        rows, m = self._units.shape
+        flat = self._units.ravel()[m - 1 - entry :]
+        return Rows(flat[: (rows - 1) * m].reshape(-1, m), self._starts)
+
     def _best(self, score: Callable[[Measures, Floats], Floats]) -> Minimum:
         def measure(log_lams: Floats) -> tuple[Floats, Floats, Floats]:
             measures = self._chain.measure(np.exp(log_lams))
@@ -88,12 +96,6 @@ class LocalSplines:
 
         most_df = 0.9 * len(self._chain.y)
         return Search(measure, self._roughest, self._chain.order, most_df).minimum()
-
-
-def _picks(n: int, m: int, entry: int) -> Rows:
-    entries = np.zeros((n, m))
-    entries[:, entry] = 1
-    return Rows(entries, np.arange(n + 1))
 
 
 @kernel

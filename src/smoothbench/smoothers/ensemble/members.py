@@ -13,37 +13,34 @@ from smoothbench.smoothers.ensemble.series import Series
 _PARTITION_PRIOR = 0.2  # its share of the blend before the data are seen
 
 
-class Members(NamedTuple):
-    """One column of `fits` and posterior `variances` for each member, and its prior weight."""
-
-    fits: Floats
-    variances: Floats
-    prior: Floats
-
-    def joined(self, other: "Members") -> "Members":
-        return Members(*(np.concatenate(pair, axis=-1) for pair in zip(self, other, strict=True)))
+class Member(NamedTuple):
+    fit: Floats
+    variance: Floats  # of its posterior
+    prior: float
 
 
 def fit_members(
     series: Series, cautious: Series, pilot: Posterior, orders: Sequence[int]
-) -> Members:
+) -> list[Member]:
     """The piecewise polynomial, which is fitted to `cautious`, and then the splines by order."""
-    n, width = len(series.y), len(MEMORIES)
-    fits, variances = np.empty((2, n, 1 + width * len(orders)))
+    members: list[Member] = []
+    prior = (1 - _PARTITION_PRIOR) / (len(orders) * len(MEMORIES))
+    for order in reversed(orders):  # the highest needs the most memory while it is fitted
+        fits, variances = _local_splines(series, order)
+        members[:0] = [Member(*pair, prior) for pair in zip(fits.T, variances.T, strict=True)]
     # The pilot tells which degrees this signal uses, and how long its pieces are.
     degrees = (pilot.pieces + 0.3) / np.sum(pilot.pieces + 0.3)
-    rate = np.sqrt(max(2, pilot.pieces.sum()) / (8 * n))
+    rate = np.sqrt(max(2, pilot.pieces.sum()) / (8 * len(series.y)))
     partition = partition_posterior(cautious, rate * degrees)
-    fits[:, 0] = partition.mean
-    variances[:, 0] = partition.variance * series.variance / cautious.variance
-    for place, order in enumerate(orders):
-        splines, columns = LocalSplines(series, order), spline_columns(place)
-        fits[:, columns], variances[:, columns] = splines.solve(splines.penalties())
-    prior = np.full(fits.shape[1], (1 - _PARTITION_PRIOR) / (fits.shape[1] - 1))
-    prior[0] = _PARTITION_PRIOR
-    return Members(fits, variances, prior)
+    variance = partition.variance * series.variance / cautious.variance
+    return [Member(partition.mean, variance, _PARTITION_PRIOR), *members]
+
+
+def _local_splines(series: Series, order: int) -> Floats:
+    splines = LocalSplines(series, order)
+    return splines.solve(splines.penalties())
 
 
 def spline_columns(place: int) -> slice:
-    """Of the splines whose order has this place in the list."""
+    """The places among the members of the splines whose order has this place among the orders."""
     return slice(1 + place * len(MEMORIES), 1 + (place + 1) * len(MEMORIES))

@@ -1,5 +1,6 @@
 """Noise that may be uneven, skewed or correlated and have outliers, but has no bound nearby."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble import level
 from smoothbench.smoothers.ensemble.correlation import estimate_correlation
-from smoothbench.smoothers.ensemble.members import Members
+from smoothbench.smoothers.ensemble.members import Member
 from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
 from smoothbench.smoothers.ensemble.points import Points
@@ -17,7 +18,7 @@ from smoothbench.smoothers.ensemble.series import Series
 
 _CHI2_MEDIAN = 0.455
 _DIFFERENCE_DF = 0.32  # neighbouring differences overlap, so each is worth less than one df
-_TOO_LARGE = 9.0  # a square over so many variances is probably not noise
+_TOO_LARGE, _HALF_BELIEVED = 9.0, 15.0  # in variances: a squared difference, and a residual
 _CAUTION = 1.4  # on the variance, if correlation is estimated: too low an estimate costs far more
 _SMALL = 3.0  # the variance is raised by so many parts in n, for the same reason
 _MANY = 0.04  # a share of far points on one side over which they are part of the noise
@@ -34,8 +35,8 @@ class Noise:
     pilot: Posterior
     variance: Floats  # of each y, with its tails
     outliers: int  # the number of points set aside
-    price: Floats  # for `blend_weights`
-    members: Members | None = None  # further fits that suit this noise
+    price: Floats | float = 1.0  # for `blend`
+    further_members: Callable[[], list[Member]] = list  # fits that suit this noise
 
 
 def estimate_noise(points: Points, correlation: float | None, robust: bool) -> Noise:
@@ -75,11 +76,11 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
         reach = np.where(outliers.chance > 0.1, _REACH * np.sqrt(variance), np.inf)
         cut = np.clip(y, pilot.mean - reach, pilot.mean + reach)
         series = replace(series, y=cut, variance=caution * variance, trust=np.ones(n))
-        return Noise("skewed", series, series, pilot, variance, 0, np.ones(n))
+        return Noise("skewed", series, series, pilot, variance, 0)
     tails = np.mean(outliers.chance * np.minimum((y - pilot.mean) ** 2 / variance, 25))
     series = replace(series, variance=caution * variance, trust=outliers.trust)
     count = int(np.count_nonzero(outliers.chance > 0.5))
-    return Noise("symmetric", series, series, pilot, variance * (1 + tails), count, np.ones(n))
+    return Noise("symmetric", series, series, pilot, variance * (1 + tails), count)
 
 
 def _excess(points: Points) -> tuple[Floats, Floats]:
@@ -118,7 +119,7 @@ def _spiky_noise(
     )
     series = Series(points.x, cut.y, _CAUTION * variance, ones, correlation or 0.0)
     outliers = int(np.count_nonzero(np.abs(excess) > 2 * _REACH * sd)) if kind == "symmetric" else 0
-    return Noise(kind, series, series, pilot_posterior(series), variance, outliers, ones)
+    return Noise(kind, series, series, pilot_posterior(series), variance, outliers)
 
 
 def _whole_variance(points: Points, squares: Floats, df: Floats, overlap: float) -> Floats:
@@ -138,7 +139,7 @@ def _first_variance(points: Points, roughness: Floats) -> Floats:
         + 1e-9
     )
     squares, df = df * roughness + points.scatter, df + points.counts - 1
-    return level.variance_curve(squares, df, points.least_variance, level.SLOW) / points.weights
+    return level.variance_curve(squares, df, points.least_variance, level.STEADY) / points.weights
 
 
 def _residual_variance(
@@ -157,11 +158,12 @@ def _residual_variance(
     df = np.maximum(1 - series.leverage(pilot.variance), 0.01) + points.counts - 1
     squares = (1 - outlying) * (squares + points.scatter) + outlying * 1.5 * before
     df = (1 - outlying) * df + outlying
-    belief = 1 / (1 + (squares / (df * before * _TOO_LARGE * np.maximum(burst, 1))) ** 4)
+    belief = 1 / (1 + (squares / (df * before * _HALF_BELIEVED * np.maximum(burst, 1))) ** 4)
     squares *= 1.05  # what that takes from Gaussian noise
     curve = level.variance_curve(
         belief * squares, belief * df, points.least_variance, level.ANY_PACE
     )
+    curve = running_rank(curve, 5, -1)  # at a change of level, too low costs more than too high
     # If the pilot missed a wave throughout, the differences show less noise in all.
     shown = np.mean((roughness + points.least_variance) / curve)
     curve *= min(1, shown * (1 + 1.5 * np.sqrt(2 / (_DIFFERENCE_DF * len(df)))))

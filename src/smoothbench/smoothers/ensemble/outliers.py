@@ -16,6 +16,9 @@ from smoothbench.smoothers.ensemble.points import Points
 from smoothbench.smoothers.ensemble.running import running_rank
 
 _WINDOWS = 7, 21  # of the curve around a point. The wider shows that it tops a broader peak
+# A window and a rank in it, for how sharply the curve bends. The first makes way for a short fast
+# wave. The second is for data with outliers, where a few close together would pass for one.
+_BENDS = (15, 7), (21, 8)
 _NEAR = 2.0  # a point within so many standard deviations is ordinary
 _REACH = 4.0  # the likeliest distance of an outlier or a peak, in standard deviations
 _PRIOR_OUTLIERS, _PRIOR_PEAKS = 0.5, 0.05  # how many each side is taken to have, before the data
@@ -48,15 +51,19 @@ def find_outliers(
     z = np.array(
         [distance(each) if distance else (y - each) / np.sqrt(variance) for each in around]
     )
-    z /= _allowance(rough, gaps, variance)
-    z /= max(1.0, float(np.median(np.abs(z[0]))) / 0.6745)
     # Rows that share an x and agree vouch for each other.
     alone = (points.counts == 1) | (2 * points.scatter > points.weights * (y - around[0]) ** 2)
-    far, chance = np.flatnonzero(alone & (np.abs(z[0]) > _NEAR)), np.zeros(len(y))
-    chance[far] = _outlier_chances(z, far)
+    for ranked in _BENDS:
+        distances = z[0] / _allowance(rough, gaps, variance, ranked)
+        spread = max(1.0, float(np.median(np.abs(distances))) / 0.6745)
+        distances /= spread
+        far, chance = np.flatnonzero(alone & (np.abs(distances) > _NEAR)), np.zeros(len(y))
+        chance[far] = _outlier_chances(z / spread, far, distances[far])
+        if np.count_nonzero(chance > 0.5) < 2:
+            break
     # A fit follows a very far point on a small part of its weight, so the odds are squared.
     verdict = chance**2 / (chance**2 + (1 - chance) ** 2)
-    return Outliers(chance, np.maximum(z[0] ** 2, 1) ** -verdict)
+    return Outliers(chance, np.maximum(distances**2, 1) ** -verdict)
 
 
 def _surroundings(pilot: Floats, gaps: Floats, size: int) -> Floats:
@@ -65,10 +72,10 @@ def _surroundings(pilot: Floats, gaps: Floats, size: int) -> Floats:
     return np.asarray(trend + running_rank(pilot - trend, size))
 
 
-def _allowance(rough: Floats, gaps: Floats, variance: Floats) -> Floats:
+def _allowance(rough: Floats, gaps: Floats, variance: Floats, ranked: tuple[int, int]) -> Floats:
     """A factor on the sd. Neighbours say less across a long gap, or amid sharp bends."""
     bends = np.pad(np.abs(np.diff(np.diff(rough) / gaps)), 1, mode="edge")
-    bend = running_rank(bends, 21, 8)
+    bend = running_rank(bends, *ranked)
     # A curve often bends most at an end. These bends are the first that the end points leave alone.
     bend[:2], bend[-2:] = max(bend[0], bends[3:5].min()), max(bend[-1], bends[-5:-3].min())
     movement = 4 * np.maximum((bend * _wider_side(gaps)) ** 2 / variance - 1, 0)
@@ -81,9 +88,9 @@ def _wider_side(between: Floats) -> Floats:
     return np.maximum(np.append(between[0], between), np.append(between, between[-1]))
 
 
-def _outlier_chances(z: Floats, far: Ints) -> Floats:
-    """For the points `far`. `z` has a row of distances for each window."""
-    n, own = z.shape[1], z[0, far]
+def _outlier_chances(z: Floats, far: Ints, own: Floats) -> Floats:
+    """For the points `far`, at distances `own`. `z` has all distances, a row to a window."""
+    n = z.shape[1]
     above, side = own > 0, np.sign(own)
     # Window x neighbour x point, and positive towards the point.
     beside = side * z[:, np.array([np.maximum(far - 1, 0), np.minimum(far + 1, n - 1)])]

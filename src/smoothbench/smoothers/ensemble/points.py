@@ -36,7 +36,15 @@ class Points:
         rows = (y[design.rows] - sample.centre) / sample.scale
         rounding = max(_LEAST_SD**2, sample.floor / len(x))
         if design.group is None:
-            return cls(x, sample.y, sample.weights, np.ones(len(x)), sample.scatter, rows, rounding)
+            return cls(
+                x,
+                sample.y,
+                sample.weights,
+                np.broadcast_to(1.0, len(x)),
+                sample.scatter,
+                rows,
+                rounding,
+            )
         weights = design.row_weights[design.rows] / design.weight_unit
         order = np.lexsort((weights, rows, design.group))
         group, rows, weights = design.group[order], rows[order], weights[order]

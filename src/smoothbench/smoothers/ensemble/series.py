@@ -33,7 +33,7 @@ class Series:
         """How far the curve may be expected to move."""
         return 1.3 * float(np.sqrt(self.trust @ (self.y - self.centre) ** 2 / self.trust.sum()))
 
-    @cached_property
+    @property
     def relative_gaps(self) -> Floats:
         return relative_gaps(self.x)
 
@@ -41,17 +41,17 @@ class Series:
     def precisions(self) -> Floats:
         return self.trust / self.variance
 
-    @cached_property
+    @property
     def links(self) -> Floats:
         """The correlation of each error with the one before."""
         return np.append(0.0, self.correlation * self.trust[1:] * self.trust[:-1])
 
-    @cached_property
+    @property
     def carry(self) -> Floats:
         """The multiple of the error before that each error is expected to be."""
         return self.links * np.sqrt(np.roll(self.precisions, 1) / self.precisions)
 
-    @cached_property
+    @property
     def gain(self) -> Floats:
         """How many times more precisely an error is known, given the one before."""
         return self.calm / (1 - self.links**2)
