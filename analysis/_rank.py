@@ -92,11 +92,14 @@ def winners(study: Study) -> str:
     averaged = len(study.keys) > study.scenarios["function"].nunique()
     sentences = []
     name = f"average {loss}" if averaged else loss
+    ties = [found for leaders, found in groups.items() if len(leaders) > 1]
     for leaders, found in sorted(groups.items(), key=lambda group: (len(group[0]), -len(group[1]))):
         where, who = f"on {study.names(found)}", study.names(leaders)
         margins = [1 - data["ratio"].iloc[0] / data["ratio"].iloc[1] for data in found.values()]
         seconds = {data["method"].iloc[1] for data in found.values()}
         second = study.names(seconds) if len(seconds) == 1 else "the runner-up"
+        if len(leaders) > 1 and len(ties) > 1:
+            continue
         if len(leaders) == max(map(len, found.values())):
             sentences.append(f"No method differs significantly from the best {where}.")
         elif len(leaders) > 1:
@@ -106,6 +109,9 @@ def winners(study: Study) -> str:
         else:
             lead = f"{percent(margins)} below that of {second}"
             sentences.append(f"{who} has the lowest {name} {where}, {lead}.")
+    if len(ties) > 1:
+        tied = study.names(f for f in study.scenarios["function"] if any(f in tie for tie in ties))
+        sentences.append(f"No single method is significantly best on {tied}.")
     if sentences and left_out:
         sentences.append(f"This leaves out {study.names(left_out)} wherever values are missing.")
     return " ".join(sentences)
@@ -120,7 +126,7 @@ def overall(study: Study, scope: str = "all scenarios", known_as: str = "") -> s
         if rows and field.scenarios.all():
             each = [f"{brief(row.ratio, row.se)} for {study.phrase(row.method)}" for row in rows]
             ends = f"is {listed(each)}" if len(each) <= 4 else f"runs from {each[0]} to {each[-1]}"
-            ratio = f"the {loss_name(study)} relative to {study.phrase(rows[0].against)}"
+            ratio = f"the ratio of {loss_name(study)} to that of {study.phrase(rows[0].against)}"
             ratio = known_as if known_as and rows[0].against == study.reference else ratio
             mean = f"Over {scope}, the geometric mean of " if len(study.keys) > 1 else ""
             return f"{mean}{ratio} {ends}."

@@ -49,23 +49,21 @@ def common_sizes(study: Study, keys: list[str]) -> list[str]:
 
 
 def blocks(study: Study, keys: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Panels by setting, else by function, else one: each title, and its rows' labels."""
+    """Each panel's title and rows: by setting, else by function. Lone scenarios share a panel."""
     constant = common_sizes(study, keys)
     parts = {k: study.parts(k) + [s for s in study.sizes(k) if s not in constant] for k in keys}
-    for title in (study.setting, lambda key: study.parts(key)[0], lambda _: ""):
+    for title in (study.setting, lambda key: study.parts(key)[0]):
         groups: dict[str, list[str]] = {}
         for key in keys:
             groups.setdefault(title(key), []).append(key)
         if len(groups) < len(keys):
             break
-    for name, members in groups.items():
-        shared = [p for p in parts[members[0]] if all(p in parts[key] for key in members)]
-        shared = shared if len(members) > 1 else study.parts(members[0])
+    alone = [members[0] for members in groups.values() if len(members) == 1]
+    for members in [*(members for members in groups.values() if len(members) > 1), alone]:
         for run in even_parts(len(members), MOST_ROWS):
-            rows = {
-                key: ", ".join(p for p in parts[key] if p not in shared) for key in members[run]
-            }
-            yield ", ".join(shared) or name, rows
+            shared = [p for p in parts[members[0]] if all(p in parts[key] for key in members)]
+            rows = {k: ", ".join(p for p in parts[k] if p not in shared) for k in members[run]}
+            yield ", ".join(shared), rows
 
 
 def figure(study: Study) -> Iterator[Plot] | None:
