@@ -133,6 +133,25 @@ def test_rows_keep_their_order_and_text(source, out):
     assert float(written[3][4]) == pytest.approx(expected.predict([36])[0])
 
 
+@pytest.mark.parametrize("options", [[], ["--group=@id", "--grid=2"]])
+def test_text_does_not_become_a_formula(source, out, options):
+    formulas = ["=1+1", "@SUM(A1)", "-ve control", "+1-555-0100", "=(A1)"]
+    harmless = ["-1,5", "-2E-3", "-10%", "-Inf", "-", "+/-", "a=b"]
+    frame = pd.DataFrame({"@id": formulas + harmless}).merge(pd.read_csv(source), how="cross")
+    frame.to_csv(source, index=False)
+    smooth(source, "--out", out, *options)
+    written = pd.read_csv(out, dtype=str)["'@id"].unique().tolist()
+    assert written == [f"'{text}" for text in formulas] + harmless
+
+
+def test_the_summary_says_when_numbers_were_taken_for_dates(source, capfd):
+    pd.DataFrame({"x": 200001 + T[:12].astype(int), "y": Y[:12]}).to_csv(source)
+    smooth(source)
+    assert "x was read as dates of the form %Y%m" in capfd.readouterr().err
+    smooth(source, "--date-format=number")
+    assert "dates" not in capfd.readouterr().err
+
+
 def test_a_european_file_stays_european(source, out):
     smooth(source, "--out", out)
     expected = pd.read_csv(out)

@@ -155,6 +155,8 @@ def test_spellings_of_dates_agree(save, cells):
         ("x y z\n1 2 3\n2 4\n", "line 3.*write NA"),
         ("x y\n2024-01-01 10:00 3\n2024-01-02 11:00 4\n", "line 2.*holds a space"),
         ("x,y\n1,2\n2;3\n", "line 3"),
+        ("x,y\n1,2\n2,3\nday three,4\n", "line 4.*'day three'"),
+        ("x,y\nbefore dosing,4\n1,2\n2,3\n", "line 2.*'before dosing'"),
         ('"x","y"\n"2024-01-01",10,01\n"2024-01-02",10,47\n', "line 2.*put quotes"),
         (dated(["2024-01-31", "2024", "2024-02-02"]), "line 3"),
         ("x,y\n1,10%\n2,0.1\n", "line 3.*lacks the others' %"),
@@ -218,6 +220,10 @@ def test_a_period_stands_for_its_first_day(save, cells, expected):
     "numbers",
     [
         [2020.25, 2020.5, 2020.75, 2021.0],
+        [2000.1, 2000.2, 2000.3, 2000.4],
+        [1990.2, 1991.4, 1992.1, 1993.3],
+        [1990.25, 1990.33, 1991.27, 1991.41],
+        [100101, 100102, 100103, 100107],
         [199950, 200000, 200050, 200100],
         [1700000000000000001, 1700000000000000011],
     ],
@@ -270,7 +276,7 @@ def test_any_text_in_other_cells_is_kept(tmp_path_factory, notes, separator, end
     path.write_bytes(text.getvalue().encode())
     data = read(path)
     assert data.x.tolist() == list(range(len(notes)))
-    assert pd.concat(data.table.chunks()).loc[data.text.index, 0].tolist() == notes
+    assert pd.concat(data.table.chunks()).loc[data.rows, 0].tolist() == notes
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)

@@ -180,6 +180,11 @@ def _summary(data: "Columns", series: list["Series"], on_grid: bool) -> Iterator
         yield f"rows without {name}, {fates[0]}: {count}"
     if count := int((~data.has_x).sum()):
         yield f"rows without {data.names[0]}, {fates[1]}: {count}"
+    if data.date_code:
+        yield (
+            f"{data.names[0]} was read as dates of the form {data.date_code}; "
+            "if it holds plain numbers, give --date-format number"
+        )
     if data.left_out:
         yield f"lines left out, as they are not data: {_as_ranges(data.left_out)}"
 
@@ -193,7 +198,7 @@ def _failure(data: "Columns", series: "Series") -> str:
     """The library's message, with the file's line for a position in an array."""
 
     def as_line(position: re.Match[str]) -> str:
-        return f"on line {data.table.line_of(data.text.index[int(series.rows[int(position[1])])])}"
+        return f"on line {data.table.line_of(data.rows[int(series.rows[int(position[1])])])}"
 
     return re.sub(r"at position (\d+)", as_line, str(series.failure))
 

@@ -25,7 +25,8 @@ _DAYS = "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"
 _MONTHS = "%Y%m", "%m.%Y", "%Y.%m"
 # Never assumed, as months or plain numbers can look the same.
 _QUARTERS = "%Y%q", "%Y.%q"
-_OTHERS = "%Y%V", "%Y.%V", "%Y%j", "%y%m%d", "%d%m%Y", "%m%d%Y"
+_OTHERS = "%Y%V", "%Y%j", "%y%m%d", "%d%m%Y", "%m%d%Y"
+_LEGEND = {"%q": " (%q is a quarter)", "%V": " (%V is a week)"}
 
 
 def as_typed(cells: pd.Series) -> pd.Series:
@@ -52,23 +53,26 @@ def layout_of(cells: pd.Series, decimal: str | None) -> str | None:
     for other in fitting(_QUARTERS if months else _QUARTERS + _OTHERS):
         distinct = cells.drop_duplicates()
         usual = convert(distinct, months) if months else distinct.astype(float)
-        if _spaced_differently(usual, convert(distinct, other)):
+        # Decimal years from each spring have the digits of quarters. Only a step from .4 to .1
+        # tells of quarters, and that is off sevenfold.
+        if _distortion(usual, convert(distinct, other)) > (5 if "." in other else 1.5):
             raise BadCell(
                 cells.index[0],
-                f"may be a date of the form {other} (%q is a quarter, %V a week) or "
-                f"{'a month' if months else 'a number'}; say which with --date-format {other} "
-                f"or --date-format {months or NOT_DATES}",
+                f"may be a date of the form {other} or {'a month' if months else 'a number'}; say "
+                f"which with --date-format {other} or --date-format {months or NOT_DATES}"
+                + _LEGEND.get(other[-2:], ""),
             )
     return months
 
 
-def _spaced_differently(usual: pd.Series, other: pd.Series) -> bool:
+def _distortion(usual: pd.Series, other: pd.Series) -> float:
+    """How unequally the `other` reading stretches the gaps in x. At 1, both give the same fit."""
     if other.isna().any() or len(usual) < 3:
-        return False
+        return 1.0
     order = np.argsort(usual.to_numpy())
     usual_gaps, gaps = (np.diff(x.to_numpy()[order]).astype(float) for x in (usual, other))
     ratios = gaps[usual_gaps > 0] / usual_gaps[usual_gaps > 0]
-    return bool(ratios.max() > 1.5 * ratios.min())
+    return float(ratios.max() / ratios.min()) if ratios.min() > 0 else np.inf
 
 
 def _all_fit(cells: pd.Series, layout: str) -> bool:

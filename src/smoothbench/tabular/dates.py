@@ -50,7 +50,7 @@ def parse_dates(cells: pd.Series, layout: str | None) -> pd.Series:
     refuse(cells, cells.isin(["today", "now"]), "is not a fixed date; write the date itself")
     if layout:
         dates = convert(cells, layout)
-        refuse(cells, dates.isna(), f"is not a date of the form {layout}")
+        refuse(cells, dates.isna(), f"is not a date of the form {layout}; see --date-format")
     else:
         dates = _in_any_layout(cells)
     # Two-digit years wrap from 2068 to 1969, which would cut a series in two.

@@ -21,14 +21,16 @@ from smoothbench.tabular.table import Choices, Table
 
 @dataclass
 class Columns:
-    """The rows of data in `table`. `text` has the cells that were asked for, by place."""
+    """The rows of data in `table`. Each array has one entry for each of them."""
 
     table: Table
-    text: pd.DataFrame
+    rows: pd.Index  # where they stand in the table
     x: NDArray[Any]  # floats, datetime64, or integers that are too long for floats
     has_x: NDArray[np.bool_]
     numbers: list[Floats]  # NaN where missing
+    labels: NDArray[np.object_]  # a column for each
     decimal: str
+    date_code: str | None  # the layout, if x looks like numbers and was taken for dates
     left_out: list[int]  # line numbers
 
     @cached_property
@@ -43,7 +45,7 @@ class Columns:
     def groups(self) -> dict[tuple[str, ...], Ints]:
         """The positions of the rows that have an x, by their labels, in order of appearance."""
         rows = np.flatnonzero(self.has_x)
-        labels = self.text[self.table.places[1 + len(self.numbers) :]].to_numpy()[rows]
+        labels = self.labels[rows]
         if not labels.size:
             return {(): rows}
         found = pd.Series(rows).groupby(list(labels.T), sort=False).indices.values()
@@ -80,7 +82,7 @@ def read_columns(
             raise ValueError(f"{table.name}: column {table.name_of(place)!r} has no values")
 
     with _naming(table, text[x_place]):
-        dates = _as_dates(present[x_place], choices)
+        dates, date_code = _as_dates(present[x_place], choices)
     values, marks = {}, {}
     for place in places if dates is not None else present:
         with _naming(table, text[place]):
@@ -93,29 +95,34 @@ def read_columns(
         with suppress(BadCell):
             values[place] = parse_numbers(present[place], table.separator, mark)[0]
 
-    def in_all_rows(place: int, found: Any, blank: Any) -> NDArray[Any]:
-        column = pd.Series(found, present[place].index)
-        return np.asarray(column.reindex(text.index, fill_value=blank))
-
-    found_x = _exact(present[x_place], values[x_place]) if dates is None else dates
+    has_x = text.index.isin(present[x_place].index)
+    found_x = _exact(present[x_place], values[x_place]) if dates is None else dates.to_numpy()
     return Columns(
         table,
-        text,
-        x=in_all_rows(x_place, found_x, np.asarray(found_x)[0]),
-        has_x=text.index.isin(present[x_place].index),
-        numbers=[in_all_rows(place, values[place], np.nan) for place in places],
+        text.index,
+        x=found_x[np.cumsum(has_x) - 1],  # A row without x holds another row's.
+        has_x=has_x,
+        numbers=[
+            pd.Series(values[place], present[place].index).reindex(text.index).to_numpy()
+            for place in places
+        ],
+        labels=text[table.places[1 + len(numbers) :]].to_numpy(copy=True),
         decimal=mark,
+        date_code=date_code,
         left_out=table.lines_above + [table.line_of(row) for row in left_out],
     )
 
 
-def _as_dates(cells: pd.Series, choices: Choices) -> pd.Series | None:
+def _as_dates(cells: pd.Series, choices: Choices) -> tuple[pd.Series | None, str | None]:
+    """The dates, or None for numbers; and the layout, if it was found among `date_codes`."""
     if choices.date_format == NOT_DATES:
-        return None
+        return None, None
     if "%f" not in (choices.date_format or ""):
         cells = date_codes.as_typed(cells)
-    layout = choices.date_format or date_codes.layout_of(cells, choices.decimal)
-    return parse_dates(cells, layout) if layout or not is_number(cells.iloc[0]) else None
+    if choices.date_format or not is_number(cells.iloc[0]):
+        return parse_dates(cells, choices.date_format), None
+    code = date_codes.layout_of(cells, choices.decimal)
+    return parse_dates(cells, code) if code else None, code
 
 
 def _exact(cells: pd.Series, values: Floats) -> NDArray[Any]:

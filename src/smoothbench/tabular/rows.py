@@ -3,7 +3,6 @@
 import re
 from itertools import takewhile
 
-import numpy as np
 import pandas as pd
 
 from smoothbench.tabular.decimals import MISSING, is_number
@@ -12,8 +11,7 @@ from smoothbench.tabular.progress import progress
 from smoothbench.tabular.table import Choices, Table
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.IGNORECASE)
-_FIGURES = re.compile(r"\W*\d[\W\d]*")
-_PROSE = re.compile(r"\D*[: ]\D*")
+_NOTE = re.compile(r"\D+:\D*")  # as in "Source: ONS, 2024", whose year falls under y
 
 
 def data_rows(
@@ -28,11 +26,11 @@ def data_rows(
     def is_remark(row: int) -> bool:
         """No observation: it has text, and neither an x nor a number that may belong to one."""
         at, *others = cells_of(row)
-        if _TOTAL.fullmatch(at) or _PROSE.fullmatch(at):
+        if _TOTAL.fullmatch(at) or _NOTE.fullmatch(at):
             return True
-        said = any(cell not in MISSING for cell in (at, *others)) or row in misshapen
-        garbled = _FIGURES.fullmatch(at)
-        return said and not (garbled or any(map(is_number, others)) or choices.is_value(at))
+        has_text = row in misshapen or not MISSING.issuperset([at, *others])
+        mistyped = re.fullmatch(r"\W*\d[\W\d]*", at)  # figures alone, as in "2;3"
+        return has_text and not (mistyped or choices.is_value(at) or any(map(is_number, others)))
 
     def is_comment(row: int) -> bool:
         """A row of data may start with # too, as in '#12' or '#N/A'."""
@@ -44,10 +42,11 @@ def data_rows(
 
     # Comments and repeats of the header may stand anywhere, and other remarks at either end.
     marked = text.index[[cell[:1] == "#" for cell in text[0].to_numpy()]]
-    repeats = np.all([text[place] == table.header[place].strip() for place in (x, *numbers)], 0)
     left_out = set(filter(is_comment, marked))
-    if not all(is_number(table.header[place]) for place in (x, *numbers)):
-        left_out.update(text.index[repeats])
+    names = [table.header[place].strip() for place in (x, *numbers)]
+    if not all(map(is_number, names)):
+        repeats = text.index[text[x].to_numpy() == names[0]]
+        left_out.update(row for row in repeats if cells_of(row) == names)
     for inwards in text.index, text.index[::-1]:
         left_out.update(list(takewhile(lambda row: row in left_out or is_remark(row), inwards)))
 
@@ -56,7 +55,8 @@ def data_rows(
     if misfits := misshapen - left_out:
         raise table.error(min(misfits), _misshapen_advice(table))
     text = text.drop(list(left_out))
-    _refuse_totals(table, tail[tail.index.isin(text.index[~text[x].isin(MISSING)][-1:])])
+    with_x = tail[~tail.index.isin(left_out) & ~tail[x].str.strip().isin(MISSING)]
+    _refuse_totals(table, with_x.tail(1))
     return text, sorted(left_out)
 
 
@@ -68,13 +68,12 @@ def _gather(table: Table) -> tuple[pd.DataFrame, set[int], pd.DataFrame]:
         for chunk in table.chunks():
             bar.update(len(chunk))
             filled = chunk.to_numpy() != ""
-            misfit = filled[:, width:].any(axis=1)
-            if (
-                table.separator == SPACES
-            ):  # An empty cell leaves no trace, and shifts those after it.
-                misfit |= filled.any(axis=1) & ~filled[:, width - 1]
+            used, misfit = filled.any(axis=1), filled[:, width:].any(axis=1)
+            # Between spaces, an empty cell leaves no trace and shifts those after it.
+            if table.separator == SPACES:
+                misfit |= used & ~filled[:, width - 1]
             misshapen.update(chunk.index[misfit])
-            chunk = chunk[filled.any(axis=1)]
+            chunk = chunk[used]
             stripped = {p: list(map(str.strip, chunk[p].to_numpy())) for p in {0, *table.places}}
             parts.append(pd.DataFrame(stripped, chunk.index, dtype=object))
             tail = pd.concat([tail, chunk.tail(MAX_LINES_ABOVE)]).tail(MAX_LINES_ABOVE)

@@ -59,7 +59,7 @@ def split(data: Columns, y_count: int, weighted: bool, grid: Grid | None) -> lis
     if weighted:
         usable = data.numbers[-1] >= 0
         if (bad := data.has_x & ~np.isnan(ys).all(axis=0) & ~usable).any():
-            row = data.text.index[int(bad.argmax())]
+            row = data.rows[int(bad.argmax())]
             raise data.table.error(row, "the weight is missing or negative")
         weights = np.where(usable, data.numbers[-1], 0.0)
     groups = data.groups()

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from smoothbench.fit import Floats
 from smoothbench.tabular.dates import are_times_of_day
+from smoothbench.tabular.formulas import all_inert, inert
 from smoothbench.tabular.header import SPACES
 from smoothbench.tabular.progress import progress
 from smoothbench.tabular.read import Columns
@@ -57,7 +58,7 @@ def write(data: Columns, series: list[Series], out: Path | None) -> None:
     groups = list({each.group: each for each in series}.values())
     if series[0].grid is None:
         header, blocks = data.table.header, _own_rows(data)
-        size, places = len(data.text), {each.group: each.rows for each in groups}
+        size, places = len(data.rows), {each.group: each.rows for each in groups}
     else:
         grids = {each.group: np.asarray(each.grid) for each in groups}
         header, blocks = [*data.label_names, data.names[0]], _grid_rows(grids, data.decimal)
@@ -82,8 +83,9 @@ def write(data: Columns, series: list[Series], out: Path | None) -> None:
     layouts = [(values, _layout(values)) for values in added.values()]
     with _opened(out, data.table.encoding) as stream, progress("writing", size, "row") as bar:
         names = header + [name + ending for name in added]
-        _write_columns(stream, [[name] for name in names], separator)
+        _write_columns(stream, [[inert(name)] for name in names], separator)
         for leading, rows in blocks:
+            leading = list(map(all_inert, leading))
             if blank:
                 leading = [[cell or blank for cell in cells] for cells in leading]
             new = [_cells(values[rows], layout, data.decimal, blank) for values, layout in layouts]
@@ -102,7 +104,7 @@ def _write_columns(stream: io.TextIOWrapper, columns: list[Cells], separator: st
 def _own_rows(data: Columns) -> Iterator[Block]:
     done = 0
     for chunk in data.table.chunks():
-        kept = chunk[chunk.index.isin(data.text.index[done : done + len(chunk)])]
+        kept = chunk[chunk.index.isin(data.rows[done : done + len(chunk)])]
         columns = [kept[place].tolist() for place in range(len(data.table.header))]
         yield columns, slice(done, done + len(kept))
         done += len(kept)
