@@ -155,6 +155,7 @@ def test_spellings_of_dates_agree(save, cells):
         ("x y z\n1 2 3\n2 4\n", "line 3.*write NA"),
         ("x y\n2024-01-01 10:00 3\n2024-01-02 11:00 4\n", "line 2.*holds a space"),
         ("x,y\n1,2\n2;3\n", "line 3"),
+        (dated(["Jan-20", "Feb-20", "Mar-20"]), "line 2.*'%b-%y' or '%b-%d'"),
         ("x,y\n1,2\n2,3\nday three,4\n", "line 4.*'day three'"),
         ("x,y\nbefore dosing,4\n1,2\n2,3\n", "line 2.*'before dosing'"),
         ('"x","y"\n"2024-01-01",10,01\n"2024-01-02",10,47\n', "line 2.*put quotes"),

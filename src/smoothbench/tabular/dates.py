@@ -106,6 +106,12 @@ def _only_reading(days: pd.Series) -> pd.Series:
     readings = [_days(days, order) for order in _ORDERS]
     whole = [dates for dates in readings if dates.notna().all()]
     if not whole:
+        if short := re.fullmatch(r"(?i)[a-z]{3}([- /])\d\d", days.iloc[0]):  # Excel's months
+            raise BadCell(
+                days.index[0],
+                "may be a month of a year or a day of a month; say which with "
+                f"--date-format '%b{short[1]}%y' or '%b{short[1]}%d'",
+            )
         raise BadCell(
             max(dates.index[dates.isna()][0] for dates in readings),
             "is not a number or a date like the others; correct it, or give --date-format",

@@ -103,7 +103,7 @@ def read_columns(
         x=found_x[np.cumsum(has_x) - 1],  # A row without x holds another row's.
         has_x=has_x,
         numbers=[
-            pd.Series(values[place], present[place].index).reindex(text.index).to_numpy()
+            np.asarray(pd.Series(values[place], present[place].index).reindex(text.index))
             for place in places
         ],
         labels=text[table.places[1 + len(numbers) :]].to_numpy(copy=True),
