@@ -27,6 +27,7 @@ ROOT = Path(__file__).resolve().parents[1]
 RELEASE = "02209a0"
 SIGNALS = {
     "sine": lambda x: np.sin(2 * np.pi * x),
+    "hat": lambda x: (1 - (12 * x - 6) ** 2) * np.exp(-((12 * x - 6) ** 2) / 2),
     "doppler": lambda x: np.sqrt(x * (1 - x)) * np.sin(2.1 * np.pi / (x + 0.05)),
     "steps": lambda x: np.floor(7 * x) % 3,
 }
@@ -66,10 +67,10 @@ def closest(pairs):
     return min(pairs, key=lambda pair: pair[1] / pair[0])
 
 
-def tuned_spline(n):
+def tuned_spline(n, signals):
     return closest(
         (seconds(lambda x=x, y=y: SmoothingSpline(x).fit(y)), smooth_spline_seconds(x, y))
-        for x, y in (draw(n, signal) for signal in SIGNALS)
+        for x, y in (draw(n, signal) for signal in signals)
     )
 
 
@@ -158,10 +159,13 @@ def threads(smoother, n):
 
 def comparisons(release):
     earlier = f"commit {RELEASE}"
-    for n in 100, 1000:
-        yield f"Tuned `SmoothingSpline`, n = {n}", "R `smooth.spline`", tuned_spline(n)
+    smooth_spline = "R `smooth.spline`"
+    yield "Tuned `SmoothingSpline`, n = 1000", smooth_spline, tuned_spline(1000, SIGNALS)
+    yield "The same, n = 100, sine or hat", smooth_spline, tuned_spline(100, ["sine", "hat"])
+    rough = tuned_spline(100, ["doppler", "steps"])
+    yield "The same, n = 100, Doppler or steps", smooth_spline, rough
     yield "`fit_many`, 3,000 curves of 400 points at one `lam`", "csaps", many_at_one_lam()
-    yield "The same, each tuned", "a loop over `fit`", many_tuned()
+    yield "The same curves, each tuned", "a loop over `fit`", many_tuned()
     yield "`predict` at one point, n = 100,000", "scipy `CubicSpline`", one_prediction()
     yield "`TrendFilter(x, 0).path`, n = 1000", earlier, degree_0_path(release)
     spline = threads(lambda x, y: SmoothingSpline(x).fit(y), 300_000)
@@ -199,7 +203,7 @@ def duration(time_taken):
     unit, size = next(
         pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if time_taken >= pair[1]
     )
-    return f"{time_taken / size:.3g} {unit}"
+    return f"{float(f'{time_taken / size:.3g}'):g} {unit}"
 
 
 def print_table(header, rows):
@@ -219,7 +223,13 @@ def main():
         print_table(
             ["Work", "Against", "Ours", "Theirs", "Times faster"],
             (
-                [work, peer, duration(ours), duration(theirs), f"{theirs / ours:.2g}"]
+                [
+                    work,
+                    peer,
+                    duration(ours),
+                    duration(theirs),
+                    f"{theirs / ours:.{1 if theirs > ours else 2}f}",
+                ]
                 for work, peer, (ours, theirs) in comparisons(Path(folder, "src"))
             ),
         )
