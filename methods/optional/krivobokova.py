@@ -10,9 +10,9 @@ AdaptFit 0.2 (aspGetTheta.R). These are the same scoring steps, for REML, in O(n
 - The noise variance and both penalties move together at each step, not in nested loops.
 - The likelihood can have a second peak that takes narrow features for noise. So the climb starts
   from the rougher of two global fits, REML's and the default's.
-- The likelihood takes uneven noise for signal. If its fit follows lone points clearly more than the
-  plain P-spline does, the penalty is estimated again with each point weighted by the local noise
-  level. `guard: false` leaves that out.
+- The likelihood takes uneven noise for signal. If the residuals of its fit clearly show such noise,
+  the penalty is estimated again with each point weighted by the local noise level. `guard: false`
+  leaves that out.
 """
 
 from dataclasses import replace
@@ -21,7 +21,10 @@ import numpy as np
 
 from methods.optional._local_penalty import LocalPenalty, hat_functions, noise_variance
 from smoothbench.fit import Fit, Floats
+from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.noise_level import noise_level
 
+_MOST_SUBKNOTS = 80  # by default
 _NUDGE = 0.01  # in log lam, for a central difference
 _PAIR = np.exp([-_NUDGE, _NUDGE])
 _LONGEST_STEP = 3.0  # in log lam
@@ -45,10 +48,11 @@ def fit(
         raise ValueError(f"subknots must be 2 or more; got {subknots}")
     spline = LocalPenalty.pspline(x, y, segments, degree, order)
     rows = len(spline.basis.penalty_weights)
-    hats = hat_functions(rows, subknots or min(max(rows // 4, 3), 80))
+    hats = hat_functions(rows, subknots or min(max(rows // 4, 3), _MOST_SUBKNOTS))
     lams, variance = most_likely(spline, hats)
-    if guard and spline.chases_noise(spline.fitted_and_leverages(lams)[1]):
-        sample, noise = spline.sample, noise_variance(spline.sample, *spline.pilot)
+    sample, (fitted, leverages) = spline.sample, spline.fitted_and_leverages(lams)
+    if guard and noise_is_uneven(sample, fitted):
+        noise = noise_variance(sample, fitted, leverages)
         noise = np.maximum(noise / noise.mean(), _LEAST_NOISE)
         weighted = replace(sample, weights=sample.weights / noise, scatter=sample.scatter / noise)
         lams, variance = most_likely(LocalPenalty(spline.basis, weighted), hats)
@@ -57,11 +61,21 @@ def fit(
     return spline.fit("Krivobokova", lams, log_penalty_sd=variance**0.5)
 
 
+def noise_is_uneven(sample: Sample, fitted: Floats) -> bool:
+    """Judged by differences within pairs of residuals, capped, so that misfit hardly counts."""
+    pairs = np.arange(len(fitted) // 2 * 2).reshape(-1, 2)
+    differences = np.diff((sample.y - fitted)[pairs])[:, 0]
+    squares = differences**2 / (1 / sample.weights[pairs]).sum(axis=1)
+    capped = np.minimum(squares, np.quantile(squares, 0.9))
+    return bool(np.ptp(noise_level(capped, np.ones(len(capped))).sd) > 0)
+
+
 def most_likely(spline: LocalPenalty, hats: Floats) -> tuple[Floats, float]:
     """The local lam = exp(hats @ theta), and the variance of the differences of theta."""
     sample, size = spline.sample, hats.shape[1]
     changes = np.diff(np.eye(size), axis=0)
-    roughness, change_variance = changes.T @ changes, 1.0
+    # Knots that are further apart start with larger changes between them.
+    roughness, change_variance = changes.T @ changes, (_MOST_SUBKNOTS / size) ** 2
     theta = np.full(size, np.log(min(spline.global_lam("reml"), spline.pilot_lam)))
     squares, overlaps = hats**2, hats[:, :-1] * hats[:, 1:]  # only neighbouring hats overlap
     previous = np.full(len(sample.y), np.inf)

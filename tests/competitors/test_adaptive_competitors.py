@@ -186,7 +186,7 @@ def test_krivobokova_stops_where_the_likelihood_balances_its_prior():
 def test_storlie_minimises_its_stated_objective():
     x = np.sort(np.random.default_rng(8).uniform(size=60))
     y = np.abs(x - 0.4) + 0.02 * NOISE[:60]
-    fit = load("storlie").fit(x, y, powers=[1], offsets=[0.1])
+    fit = load("storlie").fit(x, y, powers=1, offsets=0.1, reach=0)
     middles, lengths = (x[1:] + x[:-1]) / 2, np.diff(x)
     bend = np.abs(SmoothingSpline(x).fit(y).predict(middles, 2))
     weights = (bend / bend.max() + 0.1) ** -2
