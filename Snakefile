@@ -17,6 +17,7 @@ envvars:
 localrules:
     describe,
     verdict,
+    folder,
     stored_block,
 
 
@@ -200,7 +201,7 @@ rule verdict:
         "{params.step:q} verdict 1 {log:q}"
 
 
-# The rules above write files that they cannot list in advance. These two make each one a target.
+# The rules above write files that they cannot list in advance. These three make them targets.
 
 
 rule table_or_figure:
@@ -220,6 +221,23 @@ rule table_or_figure:
         step=study.step,
     shell:
         "{params.step:q} table_or_figure 1 {log:q} {wildcards.file:q}"
+
+
+rule folder:
+    """All of tables/ or of figures/, as the input of a rule of your own"""
+    input:
+        rules.report.output,
+        rules.verdict.output,
+    output:
+        update(directory(f"{results}/{{kind}}")),
+    log:
+        f"{results}/logs/{{kind}}.log",
+    wildcard_constraints:
+        kind="tables|figures",
+    conda:
+        study.environment
+    shell:
+        "mkdir -p {output:q} 2> {log:q}"
 
 
 rule stored_block:

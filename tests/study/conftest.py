@@ -1,6 +1,8 @@
 """A small study in a temporary folder, run through real Snakemake."""
 
+import multiprocessing
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -21,6 +23,12 @@ def count(name):
         log.write(name + "\\n")
 """
 SMALL = {"name": "t", "replicates": 4, "functions": ["sine"], "sample_sizes": [32], "snr": [3]}
+
+# Importing Snakemake is half the cost of a small run, so most runs are forked from one import.
+SERVER = multiprocessing.get_context("forkserver")
+SERVER.set_forkserver_preload(
+    ["pytest", "snakemake.cli", "snakemake.scheduling.milp", "smoothbench.study.workflow"]
+)
 
 
 class Study:
@@ -58,16 +66,25 @@ class Study:
         self.settings |= settings
         self.write("config/config.yaml", yaml.safe_dump(self.settings))
 
-    def start(self, *arguments, target="collect", cores=2, cwd=None, **popen):
-        """By default up to the tidy files."""
-        command = [sys.executable, "-m", "snakemake", target, "--cores", str(cores), *arguments]
+    def start(self, *arguments, **popen):
+        """Snakemake in a new Python, up to the tidy files."""
+        command = [sys.executable, "-m", "snakemake", "collect", "--cores", "2", *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=cwd or self.root, env=self.env, **pipes | popen)
+        return subprocess.Popen(command, cwd=self.root, env=self.env, **pipes | popen)
 
-    def run(self, *arguments, succeeds=True, **options):
-        process = self.start(*arguments, **options)
-        output = process.communicate(timeout=400)[0]
-        assert (process.returncode == 0) == succeeds, output
+    def _forked(self, module, arguments, cwd):
+        log, script = self.root.with_name("console.txt"), Path(__file__).with_name("forked.py")
+        call = module, list(map(str, arguments)), cwd, self.env, log
+        process = SERVER.Process(target=runpy.run_path, args=(str(script), {"call": call}))
+        process.start()
+        process.join(400)
+        process.kill()
+        return process.exitcode, log.read_text()
+
+    def run(self, *arguments, target="collect", cores=2, cwd=None, succeeds=True):
+        arguments = [target, "--cores", cores, *arguments]
+        code, output = self._forked("snakemake.cli", arguments, cwd or self.root)
+        assert (code == 0) == succeeds, output
         return output
 
     def calls(self):
@@ -99,17 +116,9 @@ class Study:
         return {k: v.filter(regex="^(?!.*_seconds)").to_csv() for k, v in frames.items()}
 
     def cli(self, *arguments):
-        command = [Path(sys.executable).with_name("smoothbench"), *arguments]
-        done = subprocess.run(command, cwd=self.root, env=self.env, capture_output=True, text=True)
-        return done.returncode, done.stdout + done.stderr
+        return self._forked("smoothbench.commands.main", arguments, self.root)
 
 
 @pytest.fixture
 def study(tmp_path):
     return Study(tmp_path / "my study")
-
-
-@pytest.fixture(scope="module")
-def shared_study(tmp_path_factory):
-    """For tests that look at one run from several sides."""
-    return Study(tmp_path_factory.mktemp("shared") / "my study")

@@ -171,18 +171,24 @@ def test_methods_in_r(study):
     assert set(again.df["in_r"]) == {5} and list(again.mse["random"]) == list(fits["random"].mse)
 
 
-def test_a_fit_that_lacked_memory_or_disk_is_tried_again(study):
+def test_a_fit_that_lacked_memory_disk_or_something_to_load_is_tried_again(study):
     limit = "resource.setrlimit(resource.RLIMIT_AS, (int(os.environ['LIMIT']), -1))"
     study.method("hungry", f"{limit} or np.empty(2**29).ndim * y", "import os, resource")
     study.method(
         "writer", "print(1, file=open(os.environ['DISK'], 'w'), flush=True) or y", "import os"
     )
+    study.method("x_package", "__import__('late') and y")
+    study.method("x_program", "subprocess.call('late') or y", "import subprocess")
     study.method("wrong", "1 / 0")
+    extra = study.root.with_name("extra")
+    study.env |= {"PYTHONPATH": str(extra), "PATH": f"{study.env['PATH']}:{extra}"}
     study.env |= {"LIMIT": str(2**31), "DISK": "/dev/full"}
-    assert "0 of 12 fits ok" in study.run()
+    assert "0 of 20 fits ok" in study.run()
+    study.write(extra / "late.py", "")
+    (extra / "late").symlink_to(shutil.which("true"))
     study.env |= {"LIMIT": "-1", "DISK": "/dev/null"}
-    assert study.fits_made() == {"hungry": 4, "writer": 4}
-    assert list(study.table("summary").ok) == [4, 4, 0]
+    assert study.fits_made() == dict.fromkeys(["hungry", "writer", "x_package", "x_program"], 4)
+    assert list(study.table("summary").ok) == [4, 4, 0, 4, 4]
 
 
 def test_forks_floods_and_helpers(study):

@@ -43,20 +43,24 @@ def test_edits_to_plugins_helpers_options_and_functions(study):
 def test_edits_to_the_library_and_upgrades_of_packages(study, tmp_path):
     site = tmp_path / "site-packages"
     shutil.copytree(PACKAGE, site / "smoothbench", ignore=shutil.ignore_patterns("__pycache__"))
-    for name, imports in (("solver", "import algebra"), ("algebra", "")):
+    for name, imports in (("solver", "import algebra"), ("algebra", ""), ("mine", "")):
         study.write(site / f"{name}.py", imports)
         study.write(site / f"{name}-1.dist-info/RECORD", f"{name}.py,,")
         study.write(site / f"{name}-1.dist-info/METADATA", f"Name: {name}\nVersion: 1\n")
     study.env["PYTHONPATH"] = str(site)
     for name, imported in {"spline": "PSpline", "trend": "TrendFilter"}.items():
         study.method(name, top=f"from smoothbench import {imported}")
+    study.write(site / "mine-1.dist-info/direct_url.json", "{}")  # as after `pip install .`
     study.method("outside", top="import solver")
-    study.run()
+    study.method("own", top="import mine")
+    study.start().communicate()
+    assert len(study.calls()) == 4
 
     study.edit(site / "smoothbench/smoothers/trend_filter.py", "import", "import ")
-    assert study.fits_made() == {"trend": 4}
     study.edit(site / "algebra-1.dist-info/METADATA", "Version: 1", "Version: 2")
-    assert study.fits_made() == {"outside": 4}
+    study.edit(site / "mine-1.dist-info/RECORD", ",,", ",sha256=other,")
+    study.start().communicate()
+    assert study.calls() == {"trend": 4, "outside": 4, "own": 4}
     assert Results(study.results).provenance["packages"]["algebra"] == "2"
 
 
@@ -91,6 +95,8 @@ WAYS_TO_READ = {
     ),
     "system": ("quiet.sh", "v = os.system('sh quiet.sh')"),
     "listed": ("from_c.dat", "v = 0"),
+    "in_listed": ("from_c/deep/table.dat", "v = 0"),
+    "database": ("data/t.db", "import sqlite3; sqlite3.connect('data/t.db')"),
     "globbed": ("parts/new.txt", "v = sorted(Path('parts').glob('*.txt'))"),
     "if_present": ("override.txt", "v = Path('override.txt').exists()"),
     "crashes": ("fatal.txt", "v = open('fatal.txt').read(); os._exit(1)"),
@@ -119,7 +125,8 @@ def test_whatever_a_plugin_reads_or_runs_is_recorded(study):
         study.write(file, "#!/bin/sh\nV=1\n")
     (study.root / "bin/tool").chmod(0o755)
     study.configure(replicates=1, options={"option": {"file": "elsewhere/table"}})
-    study.configure(methods=["all", {"name": "listed", "inputs": "from_c.dat"}])
+    inputs = {"listed": "from_c.dat", "in_listed": "from_c"}
+    study.configure(methods=["all", *({"name": k, "inputs": v} for k, v in inputs.items())])
     assert f"{len(ways)} of {len(ways) + 1} fits ok" in study.run()
     assert "Nothing to be done" in study.run()
 
@@ -183,3 +190,13 @@ def test_code_edited_during_a_run_is_not_taken_for_the_new_code(study):
     study.method("restless", "os.system('sed -i s/0.5/0.6/ methods/*.py') or 0.5 * y", "import os")
     assert "methods/restless.py changed during the run" in study.run(succeeds=False)
     assert not (study.results / "fits.csv").exists()
+
+
+def test_a_helper_that_is_saved_while_a_job_runs_stays_on_the_record(study):
+    """Unlike a data file, which may be the output of a program that the method has started."""
+    study.write("methods/_late.py", "SHARE = 0.5")
+    save = "import os\nos.system('touch methods/_lat*')\nfrom methods._late import SHARE"
+    study.method("a", "SHARE * y", save)
+    study.run()
+    study.edit("methods/_late.py", "0.5", "0.7")
+    assert study.fits_made() == {"a": 4}

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -34,6 +36,20 @@ rule mine:
     input: "results/t/summary.csv"
     output: "results/t/figures/mine.csv"
     shell: "cp {input:q} {output:q}"
+rule bundle:
+    input: "results/t/tables"
+    output: "bundle.txt"
+    shell: "cat {input:q}/*.csv > {output:q}"
+"""
+TWO_RUNS = """
+from pathlib import Path
+from snakemake.api import SnakemakeApi
+from snakemake.settings.types import DAGSettings, ResourceSettings
+for share in "0.3", "0.4":
+    Path("share.txt").write_text(share)
+    with SnakemakeApi() as api:
+        workflow = api.workflow(ResourceSettings(cores=1))
+        workflow.dag(DAGSettings(targets={"collect"})).execute_workflow()
 """
 
 
@@ -135,6 +151,25 @@ def test_any_file_is_a_target_and_a_rule_of_ones_own_gets_fresh_numbers(small):
     small.edit("methods/b.py", "0.6", "0.25")
     small.run(target="mine")
     assert small.table("figures/mine").mse.nunique() == 1
+
+
+def test_a_whole_folder_is_a_fresh_input_too(study):
+    study.method("a")
+    study.only_analyses(worst=WORST)
+    with (study.root / "Snakefile").open("a") as snakefile:
+        snakefile.write(OWN_RULE)
+    study.write("results/t/tables/own.csv", "kept\n")
+    study.run(target="bundle")
+    study.edit("analysis/worst.py", '"max"', '"count"')
+    study.run(target="all")
+    study.run(target="bundle")
+    assert (study.root / "bundle.txt").read_text() == "kept\nfunction,a\nsine,4\n"
+
+
+def test_a_second_run_through_snakemakes_api_sees_an_edit(study):
+    study.method("a", "np.loadtxt('share.txt') * y")
+    subprocess.run([sys.executable, "-c", TWO_RUNS], cwd=study.root, env=study.env, check=True)
+    assert study.calls() == {"a": 8}
 
 
 EDITS = [

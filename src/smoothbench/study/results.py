@@ -30,12 +30,6 @@ class _CsvFile:
         self.name = name
 
     def __get__(self, results: "Simulation", owner: type) -> pd.DataFrame:
-        if self.name not in results.originals:
-            results.originals[self.name] = self._read(results)
-        frame = vars(results)[self.name] = results.originals[self.name].copy(deep=False)
-        return frame
-
-    def _read(self, results: "Simulation") -> pd.DataFrame:
         frame = pd.read_csv(
             results.folder / f"{self.name}.csv",
             dtype=dict.fromkeys(_TEXT.split(), str),
@@ -45,7 +39,8 @@ class _CsvFile:
         )
         if self.name == "scenarios" and "level" not in frame:  # format 1
             level = "sigma" if results.grid.sigma else "snr"
-            return frame.assign(level=level, lower=0.0, upper=1.0, redrawn=False)
+            frame = frame.assign(level=level, lower=0.0, upper=1.0, redrawn=False)
+        vars(results)[self.name] = frame
         return frame
 
 
@@ -71,7 +66,6 @@ class Simulation:
 
     def __init__(self, folder: Path, grid: Grid, exhibit: str = "") -> None:
         self.folder, self.grid, self._exhibit = folder, grid, exhibit
-        self.originals: dict[str, pd.DataFrame] = {}
 
     def curves(self, scenario: str, method: str) -> Curves:
         """The data and the fitted curves of every replicate, with x on the scenario's domain.
@@ -110,11 +104,6 @@ class Simulation:
             )
         return store.Rows(folder, blocks, self.grid.replicates)
 
-    def undo_edits(self) -> None:
-        """Hand out each frame as it was read. pandas copies on write, so this is free."""
-        for name in self.originals:
-            vars(self).pop(name, None)
-
 
 class Results(Simulation):
     """A study's config, provenance, tidy files and exhibits.
@@ -150,9 +139,8 @@ class Results(Simulation):
         declared = self.provenance.get("plugins", {}).get(folder, {}).get(entry.plugin)
         if declared is None:  # format 1 has words for methods and functions alone
             return str(self.provenance["descriptions"].get(folder, {}).get(entry.name, entry.name))
-        with contextlib.suppress(
-            LookupError, ValueError, TypeError, AttributeError
-        ):  # other braces
+        # A docstring may have braces that stand for no option.
+        with contextlib.suppress(LookupError, ValueError, TypeError, AttributeError):
             return str(declared["summary"].format(**declared["defaults"] | entry.options))
         return str(declared["summary"])
 

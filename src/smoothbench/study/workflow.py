@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from smoothbench.reporting import catalog
 from smoothbench.study import StudyError, config
@@ -24,6 +24,8 @@ from smoothbench.study.runtime.reads import Disk
 from smoothbench.study.simulation.fitting import FITS_WORTH_A_PROCESS
 
 MOST_THREADS = 8  # of one job
+_OUTER_RUN = os.environ.get(steps.RUN)  # set where a run has started this process, as on a node
+_LOCKS: dict[Path, IO[bytes]] = {}  # by folder, as Snakemake's API may make many runs in a process
 
 
 class Study:
@@ -74,13 +76,16 @@ class Study:
         name = reading.validated(reading.merged(self._root, sources, overrides)).name
         self.folder = f"results/{name}"
         work = Path(self.folder, ".work").absolute()
-        run = os.environ.setdefault(steps.RUN, uuid.uuid4().hex)
+        run = _OUTER_RUN or vars(workflow).setdefault(steps.RUN, uuid.uuid4().hex)
+        os.environ[steps.RUN] = run
         if (work / "run").exists() and (work / "run").read_text() == run:
             return steps.saved_plan(self.folder)
 
         plan = planned(self._root, work.parent, config.load(self._root, sources, overrides))
+        if work in _LOCKS:
+            _LOCKS.pop(work).close()
         try:
-            self._lock = store.lock(work / "run.lock", wait=False)
+            _LOCKS[work] = store.lock(work / "run.lock", wait=False)
         except BlockingIOError:
             # A dry run of the same study may look on. `start` refuses any other.
             running, self._is_busy = steps.saved_plan(self.folder), True

@@ -56,11 +56,13 @@ local({
   news <- function() {
     for (name in setdiff(loadedNamespaces(), packages)) {
       home <- find.package(name)
-      if (any(startsWith(home, not_inputs))) {
-        version <- utils::packageDescription(name, fields = "Version")
-        used <<- c(used, paste("package", version, name, sep = "\t"))
-      } else { # from a library of the method's own, where no look-up by name would find it
-        note("opened", file.path(home, "DESCRIPTION"))
+      about <- utils::packageDescription(name, dirname(home))
+      on_path <- any(startsWith(home, not_inputs))
+      if (on_path) used <<- c(used, paste("package", about$Version, name, sep = "\t"))
+      # No look-up by name finds one in a library of the method's own, and one that came from no
+      # repository can change and keep its version. DESCRIPTION says when it was built.
+      if (!on_path || is.null(c(about$Repository, about$Priority))) {
+        used <<- c(used, paste("opened", home, "DESCRIPTION", sep = "\t"))
       }
     }
     packages <<- loadedNamespaces()

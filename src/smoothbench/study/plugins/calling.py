@@ -21,8 +21,7 @@ class Plugin:
 
     def __init__(self, root: Path, choice: Choice, verb: str, offered: Collection[str]) -> None:
         self.file, self.options, self._root, self._verb = choice.file, choice.options, root, verb
-        for name in choice.inputs:
-            RECORDER.note(root / name)
+        RECORDER.note_inputs(choice.inputs)
         self._module = load(root, root / choice.file)
         if not self.has(verb):
             raise self.fault(f"it must define {verb}; if it is a helper, start its name with _")

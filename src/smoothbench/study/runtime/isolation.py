@@ -78,6 +78,7 @@ def _until_lost(
                     sender.send(message)
 
         RECORDER.report = send  # at once, so that a crash or a hang loses nothing of the record
+        RECORDER.settle()
         for task in tasks:
             result = work(task)
             RECORDER.settle()

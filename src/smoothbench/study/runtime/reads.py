@@ -16,7 +16,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,9 +26,11 @@ from smoothbench.study import PACKAGE
 Reads = dict[str, str]
 
 _INSTALLED = re.compile(r"(.*/(?:site|dist)-packages)/([^/]+)")
-_SYSTEM = "/proc /sys /dev /etc /run /var/cache /lib /usr/lib /usr/lib64 /usr/share ~/.cache"
+_SYSTEM = "/proc /sys /dev /etc /run/user /var/cache /lib /usr/lib /usr/lib64 /usr/share ~/.cache"
 _STANDARD_LIBRARY = str(Path(os.__file__).parent)
 _R_VERSIONS = 'write.table(installed.packages()[, c("Package", "Version")], quote = FALSE)'
+# A file that changes during a call is taken for another program's output, unless it is code.
+_CODE = (".py", ".R", ".r", ".sh", ".jl", ".m")
 _TICK = 0.02  # seconds by which a file's time stamp may lag the clock
 
 
@@ -163,8 +165,10 @@ class Recorder:
         if self._doubtful:
             with self.paused():
                 for path in self._doubtful:
-                    gone = self.reads.get(self._name(path)) and not path.exists()
-                    if gone or _changed_at(path) > self._call_began:
+                    is_new = _changed_at(path) > self._call_began
+                    if is_new and path.suffix in _CODE and self._name(path) in self.reads:
+                        self.apply(Read(self._name(path), "edited while it was in use"))
+                    elif is_new or (self.reads.get(self._name(path)) and not path.exists()):
                         self.note_written(path)
             self._doubtful.clear()
         self._call_began = time.time() - _TICK
@@ -176,6 +180,13 @@ class Recorder:
             if name not in self.reads and str(path) not in self._own:
                 self.apply(Read(name, fingerprint(path)))
 
+    def note_inputs(self, names: Iterable[str]) -> None:
+        """Record what a config item lists under `inputs`, and all that is in a folder there."""
+        for path in map(self._root.joinpath, names):
+            self.note(path)
+            with self.paused():
+                self.note_inputs(map(str, _listing(path)))
+
     def ignore(self, path: Path) -> None:
         self._own.add(str(path))
 
@@ -186,7 +197,7 @@ class Recorder:
         if read.fingerprint is None:
             self.reads.pop(read.name, None)
         else:
-            self.reads.setdefault(read.name, read.fingerprint)
+            self.reads[read.name] = read.fingerprint
         if self.report:
             self.report(read)
 
@@ -258,7 +269,7 @@ class Recorder:
                 self.note_touched(path)
         elif event == "import":  # has a file only for a compiled module
             self._note_opened(str(_absolute(arguments[1])))
-        elif event == "ctypes.dlopen":
+        elif event in ("ctypes.dlopen", "sqlite3.connect"):
             self._note_opened(str(_absolute(first)))
         elif event in ("os.listdir", "os.scandir"):
             if _caller() not in ("importlib", "pkgutil", "shutil"):
@@ -288,7 +299,8 @@ class Recorder:
                 _drop_if_older(path, own)
         elif path.suffix != ".nbc" and "__pycache__" not in path.parts:
             ours = path.is_relative_to(self._root)
-            if _changed_at(path) > (self._call_began if ours else self._began):
+            is_new = _changed_at(path) > (self._call_began if ours else self._began)
+            if is_new and path.suffix not in _CODE:
                 self._own.add(file)
             elif ours or path.exists():
                 self.note(path)
@@ -303,7 +315,9 @@ class Recorder:
             if site in self._sites:
                 version = importlib.metadata.Distribution.at(metadata).version
                 self.note_package("python", name, version)
-            else:  # one that a plugin put on the path, where no look-up by name would find it
+            # No look-up by name finds one that a plugin put on the path, and one that was
+            # installed from a folder or from git can change and keep its version.
+            if site not in self._sites or (metadata / "direct_url.json").exists():
                 self.note(metadata / "RECORD")
         if f"{site}:{module}" not in self._seen:  # put there by hand, so it has no version
             is_bytecode = path.suffix == ".pyc"
@@ -312,7 +326,7 @@ class Recorder:
 
 _EVENTS = {
     *("open", "absent", "import", "ctypes.dlopen", "os.listdir", "os.scandir"),
-    *("os.remove", "os.rename", "os.mkdir"),
+    *("sqlite3.connect", "os.remove", "os.rename", "os.mkdir"),
     *("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"),
 }
 RECORDER = Recorder()  # one for the process, as an audit hook cannot be removed

@@ -4,7 +4,7 @@ Snakemake sees none of that. So before a run, each receipt is held against the p
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -18,7 +18,7 @@ MEASURED = ".work/measured.json"
 REPORT = ".work/reported.json"
 
 NOT_RUN = "it has not run"
-CUT_SHORT = "fits lacked time, memory or disk"
+CUT_SHORT = "fits lacked time, memory, disk or something to load"
 
 
 def of_fits(job: str) -> str:
@@ -97,10 +97,10 @@ def stored(plan: Plan, item: Cell | Draws, disk: Disk, job: str | None = None) -
     return rows
 
 
-def whole(plan: Plan, item: Cell | Draws, disk: Disk, span: range | None = None) -> store.Rows:
+def whole(plan: Plan, item: Cell | Draws, disk: Disk, spans: Sequence[range] = ()) -> store.Rows:
     """`stored`, for replicates that an earlier step of this run has made."""
     rows = stored(plan, item, disk)
-    if rows.gaps(span or range(1, item.count + 1)):
+    if any(map(rows.gaps, spans or [range(1, item.count + 1)])):
         changes = (disk.changed(block.reads) for block in reversed(store.blocks_in(rows.folder)))
         cause = next(filter(None, changes), item.folder)
         raise StudyError(f"{cause} changed during the run; start the run again")

@@ -66,7 +66,7 @@ class Block:
     run: str
     facts: dict[str, Any] = field(default_factory=dict)
     # The replicates that failed for want of something, with the time-out that they had. One that
-    # lacked memory or disk has 0, so that any later run tries it again.
+    # lacked anything else has 0, so that any later run tries it again.
     cut_short: list[tuple[int, float]] = field(default_factory=list)
     written: int = field(default_factory=time.time_ns)
 

@@ -6,10 +6,11 @@ import re
 import sys
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cache, lru_cache, partial
-from itertools import islice
+from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -24,22 +25,27 @@ from smoothbench.study.runtime.reads import RECORDER, Disk
 from smoothbench.study.simulation.outcomes import Outcome, attempt, has_failed, stacked
 
 FITS_WORTH_A_PROCESS = 5
-# How Python, R, C++ and the kernel tell of a want of memory or disk.
+# How Python, R, C++ and the kernel tell of a want of memory, disk, a package, a program or a file.
 _SHORTAGE = re.compile(
     r"(?i)MemoryError|out of memory|(cannot|unable to|failed to) (allocate|map)|memory exhausted"
     r"|bad_alloc|can't start new thread|no space left|quota exceeded|file too large"
     r"|too many open files|temporarily unavailable|died: (Killed|Abort|Bus error|File size)"
+    r"|ModuleNotFoundError|ImportError|there is no package|no such file|permission denied"
+    r"|cannot open the connection|error in running command|exit status 127"
 )
+
+
+def _by_cell(plan: Plan, job: str) -> Iterator[tuple[Cell, list[range]]]:
+    for cell, batches in groupby(plan.jobs[job], attrgetter("cell")):
+        yield cell, [batch.replicates for batch in batches]
 
 
 def missing(plan: Plan, job: str, disk: Disk) -> list[Batch]:
     """The fits of a job that are still to be made."""
     found: list[Batch] = []
-    rows: dict[str, store.Rows] = {}
-    for cell, span in plan.jobs[job]:
-        if cell.folder not in rows:
-            rows = {cell.folder: receipts.stored(plan, cell, disk, receipts.of_fits(job))}
-        found += [Batch(cell, gap) for gap in rows[cell.folder].gaps(span)]
+    for cell, spans in _by_cell(plan, job):
+        rows = receipts.stored(plan, cell, disk, receipts.of_fits(job))
+        found += [Batch(cell, gap) for span in spans for gap in rows.gaps(span)]
     return found
 
 
@@ -121,12 +127,10 @@ def fit(plan: Plan, job: str, cores: int, log: Path) -> None:
         in_lanes(partial(_lane, plan, shared, log), batches, max(min(cores, worth), 1))
     with RECORDER.paused():
         receipt, disk = receipts.Receipt(), Disk(root)
-        rows_of = lru_cache(1)(lambda folder: receipts.stored(plan, cells[folder], disk))
-        cells = {cell.folder: cell for cell, _ in plan.jobs[job]}
-        for cell, span in plan.jobs[job]:
-            if rows_of(cell.folder).gaps(span):
-                receipts.whole(plan, cell, disk, span)
-            receipt.add(plan, rows_of(cell.folder), span)
+        for cell, spans in _by_cell(plan, job):
+            rows = receipts.whole(plan, cell, disk, spans)
+            for span in spans:
+                receipt.add(plan, rows, span)
         receipt.save(plan, receipts.of_fits(job))
 
 
@@ -142,8 +146,7 @@ def _lane(plan: Plan, shared: Any, log: Path, batches: Sequence[Batch]) -> None:
     @lru_cache(1)
     def set_up(folder: str) -> tuple[Method, store.Rows]:
         cell = cells[folder]
-        for name in cell.method.inputs:
-            RECORDER.note(root / name)
+        RECORDER.note_inputs(cell.method.inputs)
         rows = store.Rows(plan.path(cell.draws.folder), blocks[cell.draws.folder], cell.count)
         return Method(plugin(cell.method.file), cell.method.options, clock), rows
 
