@@ -93,7 +93,7 @@ class HeldOut:
         blocks, points = in_blocks(lams, width), (chain.y, chain.weights, self._spikes, self.bounds)
         sums = np.empty((len(blocks), 4, width))
         for place in range(len(blocks)):
-            chain.solve_lanes(blocks[place], chain.data, room, fitted, variances)
+            chain.smooth_lanes(blocks[place], room, fitted, variances)
             _sum_kernel(width)(*points, fitted, variances, sums[place])
         joined = sums[0] if len(blocks) == 1 else np.hstack(list(sums))
         return np.ascontiguousarray(joined[:, : len(lams)])

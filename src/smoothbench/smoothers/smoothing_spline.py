@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from smoothbench.fit import Floats, Ints
-from smoothbench.smoothers.basis import Basis
+from smoothbench.smoothers.basis import Basis, Weigh
 from smoothbench.smoothers.design import Design, Sample
 from smoothbench.smoothers.families import FamilyName
-from smoothbench.smoothers.kernels.chain import Rows
+from smoothbench.smoothers.kernels.chain import Chain, Rows
 from smoothbench.smoothers.kernels.compiling import kernel
+from smoothbench.smoothers.kernels.filters import KnotChain
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 from smoothbench.smoothers.spline_smoother import SplineSmoother
 
@@ -69,6 +70,10 @@ class KnotBasis(Basis):
         ordered = self._lengths[2:].copy()
         ordered.partition(steps // 2)
         self.rough_log_lam = math.log(0.01 * ordered[steps // 2] ** 3)
+
+    def chain(self, sample: Sample, weigh: Weigh | None) -> Chain:
+        chain = super().chain(sample, weigh)
+        return chain if weigh else KnotChain(**vars(chain), knots=self.knots)
 
     def polynomial(self, states: Floats) -> PiecewisePolynomial:
         before, length = self._lengths[1:-1], self._lengths[2:]

@@ -84,15 +84,22 @@ class Chain:
 
     def solve(self, lams: Floats, at: Rows) -> tuple[Floats, Floats]:
         """Values of the forms `at` and their variances per unit of noise, one row for each lam."""
+
+        def solve_block(block: Floats, room: Floats, values: Floats, variances: Floats) -> None:
+            if at is self.data:
+                self.smooth_lanes(block, room, values, variances)
+            else:
+                self.solve_lanes(block, at, room, values, variances)
+
         if len(lams) == 1:
             value, variance = np.empty((len(at.entries), 1)), np.empty((len(at.entries), 1))
-            self.solve_lanes(lams, at, self.room(1), value, variance)
+            solve_block(lams, self.room(1), value, variance)
             return value.T, variance.T
         width = WIDTH if len(lams) > 2 and len(self.gaps) <= _MAX_WIDE_STEPS else 1
         blocks, pivots = in_blocks(lams, width), self.room(width)
         out = np.empty((2, len(blocks), len(at.entries), width))
         for place, block in enumerate(blocks):
-            self.solve_lanes(block, at, pivots, *out[:, place])
+            solve_block(block, pivots, *out[:, place])
         values, variances = out.transpose(0, 1, 3, 2).reshape(2, len(blocks) * width, -1)
         return values[: len(lams)], variances[: len(lams)]
 
@@ -133,6 +140,10 @@ class Chain:
         m, rows = self.gaps.shape[1] + 1, len(self.y)
         space = np.empty(((len(self.gaps) + m) * (m + 1) + 2 * rows, width))
         return space[2 * rows :].ravel(), space[:rows], space[rows : 2 * rows]
+
+    def smooth_lanes(self, lams: Floats, room: Floats, values: Floats, variances: Floats) -> None:
+        """`solve_lanes` at the data, for a caller that has no use for the factors."""
+        self.solve_lanes(lams, self.data, room, values, variances)
 
     def solve_lanes(
         self, lams: Floats, at: Rows, room: Floats, values: Floats, variances: Floats

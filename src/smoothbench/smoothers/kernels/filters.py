@@ -1,0 +1,137 @@
+"""The cubic smoothing spline at its own knots, for a fifth of the work of a `Chain`.
+
+The spline is the posterior mean of a curve whose slope is a Brownian motion of variance 1 / lam.
+So the data on one side of a knot matter only through what they say about the level and slope
+there. One filter gathers that from the left and another from the right, and the two are added.
+
+A *belief* is (ll, ls, ss, det, l, s): the precision matrix of the level and the slope, its
+determinant, and the precision times the mean. The slope points towards the data behind the
+belief. With that sign, and the determinant carried along, no precision is a small difference.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from smoothbench.fit import Floats
+from smoothbench.smoothers.kernels.chain import Chain
+from smoothbench.smoothers.kernels.compiling import inline, kernel
+from smoothbench.smoothers.kernels.lanes import Lanes, load, split, store, zeros
+
+Belief = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
+
+_TOLERANCE = 1e-4
+
+
+@dataclass(eq=False)
+class KnotChain(Chain):
+    """The chain of a smoothing spline with these `knots`, whose penalty has no weights."""
+
+    knots: Floats
+
+    def smooth_lanes(self, lams: Floats, room: Floats, values: Floats, variances: Floats) -> None:
+        self._filter(lams, room, values, variances)
+
+    def solve_one(self, lam: float) -> tuple[Floats, Floats, float]:
+        """The log-determinant leaves out a term that depends on the knots alone."""
+        values, variances = np.empty(len(self.y)), np.empty(len(self.y))
+        lanes = values.reshape(-1, 1), variances.reshape(-1, 1)
+        mantissa, exponent = self._filter(np.array([lam]), self.room(1), *lanes)[:, 0].tolist()
+        prior = (self.size - self.order) * math.log(lam)
+        return values, variances, math.log(mantissa) + math.log(2) * exponent + prior
+
+    def states(self, lam: float) -> Floats:
+        """Checked against the filters, which keep more digits across a huge gap."""
+        states, wanted = super().states(lam), self.solve_one(lam)[0][:-1]
+        error = np.abs(np.einsum("ij,ij->i", self.data.entries[:-1], states) - wanted)
+        if not (error * (self.weights[:-1] > 0)).max() <= _TOLERANCE * (1 + np.abs(wanted).max()):
+            raise ArithmeticError(
+                "the curve between the data cannot be computed accurately: the gaps in x differ "
+                "by too many powers of ten. Remove outlying x, or transform x"
+            )
+        return states
+
+    def _filter(self, lams: Floats, room: Floats, values: Floats, variances: Floats) -> Floats:
+        """Returns the mantissa and exponent of the posterior's determinant over the prior's."""
+        determinant, points = np.empty((2, len(lams))), (self.knots, self.weights, self.y)
+        _filter_kernel(len(lams))(*points, lams, room, values, variances, determinant)
+        return determinant
+
+
+@cache
+def _filter_kernel(width: int) -> Callable[..., None]:
+    @kernel
+    def filters(
+        knots: Floats,
+        weights: Floats,
+        y: Floats,
+        lams: Floats,
+        room: Floats,
+        values: Floats,
+        variances: Floats,
+        determinant: Floats,
+    ) -> None:
+        """The beliefs from the left wait in `room`, `values` and `variances`."""
+        zero, n = zeros(width), len(knots)
+        wander = 1.0 / load(lams, 0, zero)
+        belief, mantissa, exponent = (zero, zero, zero, zero, zero, zero), zero + 1.0, zero
+        for i in range(n):
+            belief = _observe(belief, weights[i], y[i])
+            for part in range(4):
+                store(room, (4 * i + part) * width, belief[part])
+            store(values, i * width, belief[4])
+            store(variances, i * width, belief[5])
+            belief, loss = _move(belief, knots[min(i + 1, n - 1)] - knots[i], wander)
+            mantissa, carried = split(mantissa * loss)
+            exponent += carried
+        store(determinant, 0, mantissa * belief[3])
+        store(determinant, width, exponent)
+
+        belief = zero, zero, zero, zero, zero, zero
+        for i in range(n - 1, -1, -1):
+            at = 4 * i * width
+            ll, ls = load(room, at, zero), load(room, at + width, zero)
+            ss, det = load(room, at + 2 * width, zero), load(room, at + 3 * width, zero)
+            det += belief[3] + ll * belief[2] + ss * belief[0] + 2.0 * ls * belief[1]
+            level = load(values, i * width, zero) + belief[4]
+            slope = load(variances, i * width, zero) - belief[5]
+            ls, ss, inverse = ls - belief[1], ss + belief[2], 1.0 / det
+            store(values, i * width, (ss * level - ls * slope) * inverse)
+            store(variances, i * width, ss * inverse)
+            belief = _observe(belief, weights[i], y[i])
+            belief, _ = _move(belief, knots[i] - knots[max(i - 1, 0)], wander)
+
+    return filters
+
+
+@inline
+def _observe(belief: Belief, weight: float, y: float) -> Belief:
+    ll, ls, ss, det, level, slope = belief
+    return ll + weight, ls, ss, det + weight * ss, level + weight * y, slope
+
+
+@inline
+def _move(belief: Belief, gap: float, wander: Lanes) -> tuple[Belief, Lanes]:
+    """The belief at a knot `gap` further from its data, and by what factor its det falls."""
+    ll, ls, ss, det, level, slope = belief
+    # Over the gap the curve strays from its tangent, by this covariance Q of level and slope.
+    q_ss = wander * gap
+    q_ls, q_ll = q_ss * (gap / 2), q_ss * (gap * gap * (1 / 3))
+    # With P the precision, the whole belief is multiplied by the inverse of I + P Q.
+    a, b = 1.0 + ll * q_ll + ls * q_ls, ll * q_ls + ls * q_ss
+    c, d = ls * q_ll + ss * q_ls, ls * q_ls + ss * q_ss
+    loss = a + d + det * (q_ll * q_ss * 0.25)
+    shrink = 1.0 / loss
+    level, slope = (level + d * level - b * slope), (a * slope - c * level)
+    moved = (
+        (ll + det * q_ss) * shrink,
+        (ls + gap * ll + det * q_ls) * shrink,
+        (ss + gap * (2.0 * ls + gap * ll) + det * q_ll) * shrink,
+        det * shrink,
+        level * shrink,
+        (slope + gap * level) * shrink,
+    )
+    return moved, loss
