@@ -84,12 +84,31 @@ def test_scattered_skewed_data_do_not_lead_to_interpolation(smoother):
     assert rough <= 2
 
 
-@pytest.mark.parametrize(("function", "n"), [(bumps, 256), (blocks, 80), (blocks, 128)])
+@pytest.mark.parametrize(
+    ("function", "n"), [(bumps, 256), (blocks, 64), (blocks, 80), (blocks, 128)]
+)
 def test_a_barely_resolved_signal_gets_the_df_that_it_needs(function, n):
     x = (np.arange(n) + 0.5) / n
     truth = function.f(x)
     ys = gaussian(truth, 7, 5)
     assert mse(SmoothingSpline(x), ys, truth) < 1.5 * np.mean((ys - truth) ** 2)
+
+
+@pytest.mark.parametrize("smoother", SPLINES)
+@pytest.mark.parametrize("n", [32, 64])
+def test_a_wave_of_four_points_a_period_is_followed(smoother, n):
+    x = np.arange(n)
+    truth = np.sin(1.6 * x)
+    assert mse(smoother(x), gaussian(truth, 20, 3), truth) < 2 * truth.var() / 20**2
+
+
+@pytest.mark.parametrize("smoother", SPLINES[:2])
+def test_loud_noise_on_a_quiet_baseline_is_not_taken_for_signal(smoother):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.random(200)
+        hump = np.exp(-80 * (x - 0.4) ** 2) + 0.003
+        assert smoother(x).fit(hump * (1 + 0.25 * rng.normal(size=200))).df < 60
 
 
 @pytest.mark.parametrize("criterion", ["auto", "gcv"])
@@ -130,7 +149,7 @@ def test_held_out_error_is_that_of_refitting_without_each_x(seed, log_lam):
     sample = Design.of(x, weights, 4).sample(y)
     u, held_out = sample.design.u, HeldOut(sample)
     held_out.bounds[:] = 1e6
-    errors = held_out.by_point(KnotBasis(sample.design).chain(sample, None), lam)
+    errors = held_out.by_point(KnotBasis(sample.design).chain(sample, None), [lam])[0]
     for i in range(25):
         model = SmoothingSpline(u, weights=sample.weights * (np.arange(25) != i))
         missed = sample.y[i] - model.fit(sample.y, lam=lam).fitted[i]

@@ -72,8 +72,8 @@ def _guarded(
     theirs = errors(plain, np.array([plain_lam]))
     if ours.df > theirs.df or ours.noise_followed > _MORE_NOISE * theirs.noise_followed:
         best, search = least(left_out)
-        by_point = held_out.by_point(pose(best).chain, search.minimum().lam)
-        clear = advantage(by_point, held_out.by_point(baseline.chain, plain_lam)) > _CLEAR
+        by_point = held_out.by_point(pose(best).chain, [search.minimum().lam])[0]
+        clear = advantage(by_point, held_out.by_point(baseline.chain, [plain_lam])[0]) > _CLEAR
         if may_be_plain and not clear:
             return plain
     elif may_be_plain:

@@ -27,8 +27,8 @@ from smoothbench.smoothers.kernels.sweeps import LANES
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.search import Scores
 
-_WIDTH, _NARROW = 8, 2  # values of lam in one pass; fewer, to save memory, past this many steps:
-_MAX_WIDE_STEPS = 2_000_000
+_WIDTH, _NARROW = 8, 4  # values of lam in one pass; fewer, to save memory, past this many steps:
+_MAX_WIDE_STEPS = 200_000
 _BOUND = 4.0  # s^2 is this many times the mean noise variance,
 _SPIKE_BOUND = 2.0  # or this many times the square of the point's spike
 _LOG_DF_PRICE = 2.0  # in noise variances
@@ -36,9 +36,7 @@ _LOG_DF_PRICE = 2.0  # in noise variances
 _NORMAL_MEDIAN, _NORMAL_SPIKE, _NORMAL_KURTOSIS = 0.455, 0.78, 5.0
 _KURTOSIS_PRICE, _MOST_KURTOSIS = 0.7, 18.0  # more, for each unit of kurtosis up to this,
 _FEW_DF = 8.0  # on df past about this many
-_FAR_MORE = 1.5  # times the held-out error
-_WIDELY = 1.5  # standard errors, which two points cannot reach
-_UNEXPLAINED = 2.2  # times the noise: an error that must be mostly signal
+_RUNS = 0.1  # the share of points in a straight run, from which y counts as discrete
 
 # The rules: the mean of log GCV and log held-out error; log GCV; and the log of Mallows's Cp.
 BLEND, GCV, MALLOWS = range(3)
@@ -64,9 +62,10 @@ class HeldOut:
         n = len(sample.y)
         self._spikes, self.bounds, self._bends = np.empty(n), np.empty(n), np.empty(n - 2)
         outputs = self._spikes, self.bounds, self._bends
-        kurtosis, self._mean_spike = _noise_bounds(sample.y, sample.weights, *outputs)
+        kurtosis, mean_spike = _noise_bounds(sample.design.u, sample.y, sample.weights, *outputs)
+        self.spike_variance = mean_spike / _NORMAL_SPIKE
         self._excess_kurtosis = max(min(kurtosis, _MOST_KURTOSIS) - _NORMAL_KURTOSIS, 0.0)
-        self._sample, self._rows = sample, sample.distinct_observations
+        self._sample, self.rows = sample, sample.distinct_observations
         if sample.within > 0:  # replicates that differ show their noise directly
             seen, spare = sample.scatter > 0, sample.design.counts - 1
             pooled = sample.within / spare[seen].sum()
@@ -105,7 +104,7 @@ class HeldOut:
         """
         sample, scores = self._sample, np.empty((3, sums.shape[1]))
         price = self.noise_variance if rule == MALLOWS else self._excess_kurtosis
-        _scores(rule, sums, sample.within, sample.floor, self._rows, price, soft_cap, scores)
+        _scores(rule, sums, sample.within, sample.floor, self.rows, price, soft_cap, scores)
         return scores[0], scores[1], scores[2]
 
     def df_price(self, df: Floats) -> Floats:
@@ -113,7 +112,22 @@ class HeldOut:
 
         It is higher where a few points hold most of the noise, which makes any score shakier.
         """
-        return _df_price(df, self._rows, self._excess_kurtosis)
+        return _df_price(df, self.rows, self._excess_kurtosis)
+
+    @property
+    def spike_errors(self) -> Floats:
+        """The held-out error of each point, if there were nothing but noise to miss."""
+        return self._spikes / _NORMAL_SPIKE
+
+    @property
+    def has_runs(self) -> bool:
+        """Whether y often repeats itself, as counts and rounded readings do."""
+        return len(self._bends) - np.count_nonzero(self._bends) > _RUNS * len(self._bends) + 1e-9
+
+    @property
+    def is_even(self) -> bool:
+        """Whether no x is much closer to another than is usual."""
+        return bool(np.diff(self._sample.design.u).min() > 0.5)
 
     @cached_property
     def noise_variance(self) -> float:
@@ -122,34 +136,12 @@ class HeldOut:
         middle = len(self._bends) // 2
         self._bends.partition(middle)
         by_median = float(self._bends[middle]) / _NORMAL_MEDIAN
-        by_spikes = self._mean_spike / _NORMAL_SPIKE
-        straight = 1 - np.count_nonzero(self._bends) / len(self._bends)
-        if straight > 0.1 + 1e-12 and np.count_nonzero(self._spikes) / len(self._spikes) > 0.05:
-            return by_spikes  # counts, whose runs of equal values would mislead the median
-        return min(max(by_spikes, by_median), 2 * by_median)
+        return min(max(self.spike_variance, by_median), 2 * by_median)
 
-    def exceeds_noise(self, score: float) -> bool:
-        """Whether an error with this log is far more than the spikes or bends account for."""
-        variance = math.exp(score) / (self._rows * _UNEXPLAINED)
-        return variance > self._mean_spike / _NORMAL_SPIKE and variance > self.noise_variance
-
-    def misses_widely(self, chain: Chain, lam: float, rougher_lam: float) -> bool:
-        """Whether the fit at `lam` errs far more than the rougher one, or errs more than it or the
-        noise at many points."""
-        chain = replace(chain, y=self._sample.y)  # `fit_many` shares one chain among its curves
-        errors, rougher = self._by_point(chain, [lam, rougher_lam])
-        if errors.sum() > _FAR_MORE * rougher.sum():
-            return True
-        rivals = rougher, self._spikes / _NORMAL_SPIKE
-        return any(advantage(rival, errors) > _WIDELY for rival in rivals)
-
-    def by_point(self, chain: Chain, lam: float) -> Floats:
-        """The terms of the held-out error at one lam."""
-        return self._by_point(chain, [lam])[0]
-
-    def _by_point(self, chain: Chain, lams: list[float]) -> list[Floats]:
-        """For as many lam as the narrowest pass takes."""
-        self._solve(chain, np.array(lams))
+    def by_point(self, chain: Chain, lams: list[float]) -> list[Floats]:
+        """The terms of the held-out error, for as many lam as the narrowest pass takes."""
+        # `fit_many` shares one chain among its curves.
+        self._solve(replace(chain, y=self._sample.y), np.array(lams))
         assert self._workspace is not None
         return [self._workspace[1][:, lane].copy() for lane in range(len(lams))]
 
@@ -175,9 +167,9 @@ def advantage(errors: Floats, rival_errors: Floats) -> float:
 
 @kernel
 def _noise_bounds(
-    y: Floats, weights: Floats, spikes: Floats, bounds: Floats, bends: Floats
+    u: Floats, y: Floats, weights: Floats, spikes: Floats, bounds: Floats, bends: Floats
 ) -> tuple[float, float]:
-    """Fill in the squared spikes, s^2 and the squared second differences, all at weight 1.
+    """Fill in the squared spikes, s^2 and the bends, all at weight 1.
 
     Returns the kurtosis of the spikes, and their mean square without the two ends.
     """
@@ -187,16 +179,23 @@ def _noise_bounds(
         spike = max(y[i] - max(before, after), min(before, after) - y[i], 0.0)
         spikes[i] = weights[i] * spike * spike
         if 0 < i < n - 1:
-            gain = 1 / weights[i - 1] + 4 / weights[i] + 1 / weights[i + 1]
-            bend = before - 2 * y[i] + after
-            bends[i - 1] = bend * bend / gain
-            variance, mean_spike = variance + bends[i - 1], mean_spike + spikes[i]
+            share = (u[i] - u[i - 1]) / (u[i + 1] - u[i - 1])
+            bends[i - 1] = _bend(y, weights, i, share)
+            variance, mean_spike = variance + _bend(y, weights, i, 0.5), mean_spike + spikes[i]
     variance, mean_spike = variance / max(n - 2, 1), mean_spike / max(n - 2, 1)
     second, fourth = 0.0, 0.0
     for i in range(n):
         bounds[i] = max(_BOUND * variance, _SPIKE_BOUND * spikes[i])
         second, fourth = second + spikes[i], fourth + spikes[i] * spikes[i]
     return n * fourth / (second * second) if second * second > 0 else 0.0, mean_spike
+
+
+@inline
+def _bend(y: Floats, weights: Floats, i: int, share: float) -> float:
+    """The squared distance of y[i] from the line through its neighbours, per unit of noise."""
+    bend = (1 - share) * (y[i - 1] - y[i]) + share * (y[i + 1] - y[i])
+    gain = (1 - share) ** 2 / weights[i - 1] + 1 / weights[i] + share**2 / weights[i + 1]
+    return float(bend * bend / gain)
 
 
 @inline

@@ -12,8 +12,9 @@ from smoothbench.selection import log_gcv
 from smoothbench.smoothers.base import Problem, Tuning
 from smoothbench.smoothers.basis import Basis, Weigh
 from smoothbench.smoothers.curves import restore_units
+from smoothbench.smoothers.default_rule import auto_search
 from smoothbench.smoothers.design import Sample
-from smoothbench.smoothers.held_out import BLEND, GCV, MALLOWS, HeldOut
+from smoothbench.smoothers.held_out import HeldOut
 from smoothbench.smoothers.kernels.chain import Chain, Rows
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.search import DEPTH, Measure, Scores, Search
@@ -21,7 +22,6 @@ from smoothbench.smoothers.spline_shape import SplineShape
 
 _LEAST_LEFT = 0.1  # the share of the df on which a tuned fit's sigma rests, at the least
 INTERPOLATING = 0.01  # a tuned fit that leaves fewer df than this is taken to its limit
-_BARELY_RESOLVED, _MANY_DF = 0.3, 12  # such a signal takes this share of the df, and this many
 
 
 class SplineProblem(Problem):
@@ -124,9 +124,7 @@ class SplineProblem(Problem):
         sample = self.sample
         if self.tuning.criterion == "auto":
             held_out = HeldOut(sample)
-            return auto_search(
-                self.basis, self.chain, sample, held_out, partial(held_out.sums, self.chain)
-            )
+            return auto_search(self.basis, self.chain, held_out, partial(held_out.sums, self.chain))
         if self.tuning.criterion == "cv":
             # Each fold weighs its own penalty: weights from held-out y would flatter the fit.
             chain_of = partial(self.basis.chain, weigh=self._weigh)
@@ -143,40 +141,6 @@ def gcv_scores(sample: Sample, rows: int, order: int, df: Floats, rss: Floats) -
     rss = sample.total_rss(rss)
     # The rss only grows with lam, and df never falls below the order.
     return df, log_gcv(rows, rss, df), log_gcv(rows, rss, order)
-
-
-def auto_search(
-    basis: Basis, chain: Chain, sample: Sample, held_out: HeldOut, sums: Callable[[Floats], Floats]
-) -> Search:
-    """By the mean of log GCV and log held-out error. `sums(lams)` is as `HeldOut.sums`.
-
-    But no held-out point of a barely resolved signal can be predicted, and following the data
-    there costs little. So then the roughest choice of that, GCV and Mallows's Cp is taken.
-    """
-    rows = sample.distinct_observations
-
-    def search_by(rule: int, soft_cap: float = np.inf) -> Search:
-        def measure(log_lams: Floats) -> Scores:
-            return held_out.scores(rule, sums(np.exp(log_lams)), soft_cap)
-
-        return Search(measure, basis.rough_log_lam, basis.order, rows=rows)
-
-    roughest, many_df = search_by(BLEND), max(_BARELY_RESOLVED * rows, _MANY_DF)
-    lam, score, df = roughest.minimum()
-    # Many close jumps can pass for noise, but for far more than is seen between neighbours.
-    if not df > many_df and not (
-        held_out.exceeds_noise(score) and search_by(GCV).minimum().df > many_df
-    ):
-        return roughest
-    # Two large errors that happen to be neighbours look like such a signal, but only in one place.
-    smoother = search_by(BLEND, soft_cap=many_df / 2) if df > many_df else roughest
-    if not held_out.misses_widely(chain, smoother.minimum().lam, lam):
-        return smoother
-    for rival in search_by(GCV), search_by(MALLOWS):
-        lam = roughest.minimum().lam
-        if rival.least_lam() < lam and rival.minimum().lam < lam:
-            roughest = rival
-    return roughest
 
 
 def _gcv(chain: Chain, sample: Sample, log_lams: Floats) -> Scores:

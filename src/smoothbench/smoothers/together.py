@@ -8,13 +8,14 @@ import numpy as np
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.base import MAX_LAM, Tuning
 from smoothbench.smoothers.basis import Basis
+from smoothbench.smoothers.default_rule import auto_search
 from smoothbench.smoothers.design import RESIDUAL_TOLERANCE, Design, Sample
 from smoothbench.smoothers.fits import Fits
 from smoothbench.smoothers.held_out import HeldOut, block_errors
 from smoothbench.smoothers.kernels.chain import Chain
 from smoothbench.smoothers.kernels.sweeps import LANES, from_blocks, sweep, to_blocks
 from smoothbench.smoothers.search import DEPTH, Search
-from smoothbench.smoothers.spline import INTERPOLATING, SplineProblem, auto_search, gcv_scores
+from smoothbench.smoothers.spline import INTERPOLATING, SplineProblem, gcv_scores
 
 _BATCH_VALUES = 100_000  # curves are smoothed in batches that fit a processor's cache
 _KEPT_BYTES = 400_000_000  # of factorisations, while tuning
@@ -134,7 +135,7 @@ class _Block:
         problem, sample = self._problem, self._samples[lane]
         sums = partial(self._sums_of, lane)
         if problem.tuning.criterion == "auto":
-            return auto_search(problem.basis, problem.chain, sample, self._held_out[lane], sums)
+            return auto_search(problem.basis, problem.chain, self._held_out[lane], sums)
         gcv = partial(gcv_scores, sample, sample.observations, problem.basis.order)
         return problem.search_by(lambda log_lams: gcv(*sums(np.exp(log_lams))[:2]))
 

@@ -1,0 +1,85 @@
+"""`criterion="auto"` for a plain spline: the mean of log GCV and log held-out error.
+
+No held-out point of a barely resolved signal can be predicted, so that score can smooth it away,
+though following the data would cost little. But outliers and uneven noise also lead GCV towards
+interpolation. `auto_search` tells the two apart, by three signs of which any one will do.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from smoothbench.fit import Floats
+from smoothbench.smoothers.basis import Basis
+from smoothbench.smoothers.held_out import BLEND, GCV, MALLOWS, HeldOut, advantage
+from smoothbench.smoothers.kernels.chain import Chain
+from smoothbench.smoothers.search import Scores, Search
+
+_ROUGH_SHARE, _ROUGH_DF = 0.3, 12  # a rough fit has this share of the df, and this many
+# The error of the score's choice, as a multiple of the noise variance:
+_SUSPECT = 2.0  # more than Gaussian noise leaves
+_PEAKS = 5.0  # so much that a few points must make it
+_OVER_SPIKES = 3.0  # and of the spikes' variance: so much that it must be signal
+_DEEP = 20.0  # times lower: a fall of GCV that a few close x seldom give by chance
+
+
+def auto_search(
+    basis: Basis, chain: Chain, held_out: HeldOut, sums: Callable[[Floats], Floats]
+) -> Search:
+    """The search whose minimum is the default's lam. `sums(lams)` is as `HeldOut.sums`."""
+    rows, scanned = held_out.rows, []
+    rough_df = max(_ROUGH_SHARE * rows, _ROUGH_DF)
+
+    def measure(rule: int, soft_cap: float, log_lams: Floats) -> Scores:
+        scanned.append(sums(np.exp(log_lams)))
+        return held_out.scores(rule, scanned[-1], soft_cap)
+
+    def search_by(rule: int, soft_cap: float = np.inf) -> Search:
+        limit = rows if rule == BLEND else np.inf  # the others go all the way to interpolation
+        scores = partial(measure, rule, soft_cap)
+        return Search(scores, basis.rough_log_lam, basis.order, rows=limit)
+
+    blend = search_by(BLEND)
+    lam, score, df = blend.minimum()
+    error, noise = math.exp(score) / rows, held_out.noise_variance
+    # A scan starts at about three quarters of the df.
+    rough_gcv_wins = held_out.scores(GCV, scanned[0])[1][0] < score
+    if not (df > rough_df or rough_gcv_wins or error > _SUSPECT * noise):
+        return blend
+
+    gcv = search_by(GCV)
+    # Peaks one point wide look just like outliers. On an even grid, GCV is safe with both.
+    peaks = error > _PEAKS * noise and held_out.is_even and not held_out.has_runs
+    if df <= rough_df and gcv.minimum().df <= rough_df:
+        return gcv if peaks else blend
+
+    # First sign: the error is far more than the noise, outliers included. Jumps do this.
+    if error > _OVER_SPIKES * held_out.spike_variance:
+        return _roughest(blend, gcv, search_by(MALLOWS))
+
+    # Second: the score asks for a rough fit, and a smooth one predicts worse, or misses widely.
+    smooth = search_by(BLEND, soft_cap=rough_df / 2) if df > rough_df else blend
+    lams = [smooth.minimum().lam, lam, gcv.minimum().lam]
+    at_smooth, at_blend, at_gcv = held_out.by_point(chain, lams)
+    if df > rough_df and (
+        at_blend.sum() < at_smooth.sum() or advantage(held_out.spike_errors, at_smooth) > 1
+    ):
+        return _roughest(blend, gcv, search_by(MALLOWS))
+
+    # Third: GCV is lower at the rough end, and its fit predicts a typical point clearly better.
+    # Fast waves do this. Among runs of equal y it would prove nothing.
+    if (rough_gcv_wins or gcv.minimum().score < score - math.log(_DEEP)) and not held_out.has_runs:
+        both = at_gcv + at_smooth + np.finfo(float).tiny
+        if advantage(at_gcv / both, at_smooth / both) > 2:
+            return _roughest(blend, gcv, search_by(MALLOWS))
+    return gcv if peaks else smooth
+
+
+def _roughest(best: Search, *rivals: Search) -> Search:
+    for rival in rivals:
+        lam = best.minimum().lam
+        if rival.least_lam() < lam and rival.minimum().lam < lam:
+            best = rival
+    return best
