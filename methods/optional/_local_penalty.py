@@ -1,5 +1,6 @@
 """What the adaptive competitors share: splines with any local penalty, and the noise along x."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from smoothbench.smoothers.smoothing_spline import KnotBasis
 from smoothbench.smoothers.spline import SplineProblem
 
 _MORE_NOISE = 1.5
+_LONE_POINT_LIMIT = 1.5  # in noise sd, past the range of its neighbours
 
 
 class LocalPenalty:
@@ -96,6 +98,12 @@ def spikes(y: Floats) -> Floats:
     """How far each y lies outside the range of its neighbours: far for an outlier, 0 at a jump."""
     padded = np.pad(y, 1, "reflect")
     return np.asarray(y - np.median([padded[:-2], y, padded[2:]], axis=0))
+
+
+def pulled_in(sample: Sample, noise: Floats) -> Sample:
+    """The sample with each lone point moved towards its neighbours, for choosing the smoothness."""
+    lone, limit = spikes(sample.y), _LONE_POINT_LIMIT * np.sqrt(noise / sample.weights)
+    return replace(sample, y=sample.y - lone + np.clip(lone, -limit, limit))
 
 
 def noise_variance(sample: Sample, fitted: Floats, leverages: Floats) -> Floats:

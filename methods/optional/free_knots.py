@@ -16,14 +16,13 @@ local fits. So this is a method of their family and not their code. The rest is 
 df and the band are those of least squares on the chosen knots, so they ignore the search.
 """
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.interpolate import BSpline
 
-from methods.optional._local_penalty import LocalPenalty, noise_variance, spikes
+from methods.optional._local_penalty import LocalPenalty, noise_variance, pulled_in
 from smoothbench.fit import Fit, Floats, Ints
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Sample
@@ -36,7 +35,6 @@ _PRICES = np.array([0, 1, 1.75, 2.5, 3.25])  # by multiplicity
 _FIRST_ROUNDS = 0.25, 0.5, 1.0, 1.0
 _MOST_ROUNDS = 8  # after those
 _MOST_FIRST_KNOTS = 1000
-_LONE_POINT_LIMIT = 1.5  # in noise sd, past the range of its neighbours
 
 
 def fit(x: Floats, y: Floats, price: float = 8.0, guard: bool = True) -> Fit:
@@ -48,9 +46,7 @@ def fit(x: Floats, y: Floats, price: float = 8.0, guard: bool = True) -> Fit:
     spline = RegressionSpline(sample, choose_knots(sample, price, noise, df))
     if guard and plain.chases_noise(spline.leverages):
         # An outlier raises the local noise level too, so that cannot be its only limit.
-        usual_sd = np.sqrt(np.minimum(noise, noise.mean()) / sample.weights)
-        lone, limit = spikes(sample.y), _LONE_POINT_LIMIT * usual_sd
-        tamed = replace(sample, y=sample.y - lone + np.clip(lone, -limit, limit))
+        tamed = pulled_in(sample, np.minimum(noise, noise.mean()))
         spline = RegressionSpline(sample, choose_knots(tamed, price, noise, df, cautious=True))
     se = spline.sigma * np.sqrt(spline.leverages / sample.weights)
     return restore_units(

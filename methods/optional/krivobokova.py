@@ -10,16 +10,16 @@ AdaptFit 0.2 (aspGetTheta.R). These are the same scoring steps, for REML, in O(n
 - The noise variance and both penalties move together at each step, not in nested loops.
 - The likelihood can have a second peak that takes narrow features for noise. So the climb starts
   from the rougher of two global fits, REML's and the default's.
-- The likelihood takes uneven noise for signal. If the residuals of its fit clearly show such noise,
-  the penalty is estimated again with each point weighted by the local noise level. `guard: false`
-  leaves that out.
+- The likelihood takes uneven noise and outliers for signal. If the residuals clearly show either,
+  the penalty is estimated again, with weights from the local noise level or with the outliers
+  pulled in. The curve is still fitted to the data as given. `guard: false` leaves that out.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from methods.optional._local_penalty import LocalPenalty, hat_functions, noise_variance
+from methods.optional._local_penalty import LocalPenalty, hat_functions, noise_variance, pulled_in
 from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.noise_level import noise_level
@@ -29,8 +29,9 @@ _NUDGE = 0.01  # in log lam, for a central difference
 _PAIR = np.exp([-_NUDGE, _NUDGE])
 _LONGEST_STEP = 3.0  # in log lam
 _FULL_STEPS = 20  # later ones are halved, as a climb that is still going is often circling
-_MOST_STEPS = 150
+_MOST_STEPS = 50
 _LEAST_NOISE = 0.1  # of the mean variance: a run of equal y must not outweigh all the rest
+_FAR = 20  # median squares: 3 sd, which 0.3% of normal residuals pass
 _SETTLED = 1e-3  # noise variances: the sum of squared changes in the fit, at the last step
 
 
@@ -50,15 +51,29 @@ def fit(
     rows = len(spline.basis.penalty_weights)
     hats = hat_functions(rows, subknots or min(max(rows // 4, 3), _MOST_SUBKNOTS))
     lams, variance = most_likely(spline, hats)
-    sample, (fitted, leverages) = spline.sample, spline.fitted_and_leverages(lams)
-    if guard and noise_is_uneven(sample, fitted):
-        noise = noise_variance(sample, fitted, leverages)
-        noise = np.maximum(noise / noise.mean(), _LEAST_NOISE)
+    if guard and (found := corrected(spline, lams)):
+        sample, noise = found
         weighted = replace(sample, weights=sample.weights / noise, scatter=sample.scatter / noise)
         lams, variance = most_likely(LocalPenalty(spline.basis, weighted), hats)
         # The same smoothness for the unweighted fit.
         lams *= np.interp(np.linspace(*spline.basis.domain, rows), sample.design.u, noise)
     return spline.fit("Krivobokova", lams, log_penalty_sd=variance**0.5)
+
+
+def corrected(spline: LocalPenalty, lams: Floats) -> tuple[Sample, Floats] | None:
+    """The sample less any outliers, and its relative noise variance. None if both are in order."""
+    sample, (fitted, leverages) = spline.sample, spline.fitted_and_leverages(lams)
+    noise, uneven = noise_variance(sample, fitted, leverages), noise_is_uneven(sample, fitted)
+    if not uneven:
+        noise = np.full_like(noise, noise.mean())
+    squares = sample.weights * (sample.y - fitted) ** 2 / (noise * np.maximum(1 - leverages, 1e-3))
+    # Narrow peaks draw the fit to lone points too, but leave no far residuals elsewhere.
+    heavy_tails = np.sum(squares > _FAR * np.median(squares)) > 2 + len(squares) / 100
+    if heavy_tails and spline.chases_noise(leverages):
+        sample = pulled_in(sample, noise)
+    elif not uneven:
+        return None
+    return sample, np.maximum(noise / noise.mean(), _LEAST_NOISE)
 
 
 def noise_is_uneven(sample: Sample, fitted: Floats) -> bool:

@@ -11,7 +11,8 @@ read only the abstract, so the search is ours. Where we depart from it:
   the local noise level, or at its own if it is an outlier. `guard: false` leaves that out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -23,9 +24,9 @@ from methods.optional._local_penalty import (
 )
 from smoothbench.fit import Fit, Floats
 from smoothbench.selection import log_gcv
-from smoothbench.smoothers.kernels.chain import WIDTH
 
-_STEPS = np.arange(WIDTH) - (WIDTH // 2 - 1.0)  # the changes in log lam tried at a subknot
+# The changes in log lam that are tried at a subknot, in a coarse pass and then in a fine one.
+_PASSES = np.array([[-6, -4, -2, 0, 2, 4, 6, 8], [-3, -2, -1, -0.5, 0, 1, 2, 4]])
 _POINTS_PER_SUBKNOT = 8
 
 
@@ -46,34 +47,39 @@ def fit(
     spline = LocalPenalty.pspline(x, y, segments, degree, order)
     points = len(spline.sample.y)
     counts = counts[:1] + [count for count in counts[1:] if count * _POINTS_PER_SUBKNOT <= points]
-    lams, count = least_gcv(spline, counts, np.full(points, inflation))
-    if guard and spline.chases_noise(spline.fitted_and_leverages(lams)[1]):
-        sample, noise = spline.sample, noise_variance(spline.sample, *spline.pilot)
-        own = np.maximum(noise, sample.weights * spikes(sample.y) ** 2)
-        lams, count = least_gcv(spline, counts, inflation * own / noise.mean())
+    for lams, count in least_gcv(spline, counts, np.full(points, inflation)):
+        if guard and spline.chases_noise(spline.fitted_and_leverages(lams)[1]):
+            sample, noise = spline.sample, noise_variance(spline.sample, *spline.pilot)
+            own = np.maximum(noise, sample.weights * spikes(sample.y) ** 2)
+            *_, (lams, count) = least_gcv(spline, counts, inflation * own / noise.mean())
+            break
     return spline.fit("Ruppert-Carroll", lams, subknots=count)
 
 
-def least_gcv(spline: LocalPenalty, counts: list[int], df_prices: Floats) -> tuple[Floats, int]:
-    """A grid search at one subknot after another. Each count starts where the last one ended."""
+def least_gcv(
+    spline: LocalPenalty, counts: list[int], df_prices: Floats
+) -> Iterator[tuple[Floats, int]]:
+    """A grid search at one subknot after another. Each count starts where the last one ended.
+
+    Yields the local lam and the count whenever they are the best so far.
+    """
     sample, (lowest, highest) = spline.sample, spline.log_lam_range
-    rows = sample.distinct_observations
-    log_lams = np.full(len(spline.basis.penalty_weights), np.log(spline.pilot_lam))
-    found = []
+    rows, weighted_prices = sample.distinct_observations, df_prices * sample.weights
+    lams = np.full((len(spline.basis.penalty_weights), _PASSES.shape[1]), spline.pilot_lam)
+    least = np.inf
     for count in counts:
-        for steps in (_STEPS, _STEPS / 2):
-            for hat in hat_functions(len(log_lams), count).T:
-                near = np.flatnonzero(hat)
-                trials = log_lams[near, None] + hat[near, None] * steps
-                lams = np.exp(log_lams)[:, None].repeat(WIDTH, axis=1)
-                lams[near] = np.exp(trials)
-                fitted, variances = spline.solve(lams, spline.basis.data)
-                rss = sample.total_rss(sample.weights @ (sample.y[:, None] - fitted) ** 2)
-                scores = log_gcv(rows, rss, (df_prices * sample.weights) @ variances)
-                scores[(trials < lowest).any(axis=0) & (steps < 0)] = np.inf
-                scores[(trials > highest).any(axis=0) & (steps > 0)] = np.inf
-                best = np.argmin(scores + 1e-9 * np.abs(steps))  # a tie changes nothing
-                log_lams = log_lams + hat * steps[best]
-        found.append((scores[best] + 2 * count / rows, count, log_lams))
-    _, count, log_lams = min(found, key=lambda each: each[0])
-    return np.exp(log_lams), count
+        hats = hat_functions(len(lams), count).T
+        for steps, hat in product(_PASSES, hats):
+            near = np.flatnonzero(hat)
+            trials = np.log(lams[near, :1]) + hat[near, None] * steps
+            lams[near] = np.exp(trials)
+            fitted, variances = spline.solve(lams, spline.basis.data)
+            rss = sample.total_rss(sample.weights @ (sample.y[:, None] - fitted) ** 2)
+            scores = log_gcv(rows, rss, weighted_prices @ variances)
+            scores[(trials.min(axis=0, initial=np.inf) < lowest) & (steps < 0)] = np.inf
+            scores[(trials.max(axis=0, initial=-np.inf) > highest) & (steps > 0)] = np.inf
+            best = np.argmin(scores + 1e-9 * np.abs(steps))  # a tie changes nothing
+            lams[near] = lams[near, best, None]
+        if (score := scores[best] + 2 * count / rows) < least:
+            least = score
+            yield lams[:, 0].copy(), count

@@ -5,9 +5,9 @@ Storlie, Bondell and Reich (2010), Journal of Computational and Graphical Statis
 could read only the abstract of the 2008 preprint, which gives no formula. So the weights and their
 tuning are our reconstruction. The penalty is  lam * integral f''^2 / (c + offset)^(2 power),  where
 c is the local root mean square of g'' for the default smoothing spline g, over its maximum. Without
-that averaging, which `reach: 0` turns off, the fit is stiffest where g'' changes sign: in the middle
-of a jump. The weight is constant between neighbouring x, and the minimum is taken over cubic splines
-with a knot at each x.
+that averaging, which `reach: 0` turns off, the fit is stiffest where g'' changes sign, as in the
+middle of a jump. The weight is constant between neighbouring x, and the minimum is taken over cubic
+splines with a knot at each x.
 """
 
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def fit(
     reach: float = 2.0,
     folds: int = 5,
 ) -> Fit:
-    """g'' is averaged over a triangular window that reaches this many of the pilot's df each way."""
+    """g'' is averaged over a triangular window that spans `reach` of the pilot's df each way."""
     powers, offsets = np.atleast_1d(powers).tolist(), np.atleast_1d(offsets).tolist()
     if min(*powers, reach) < 0 or min(offsets) <= 0 or folds < 2:
         raise ValueError("powers and reach must be 0 or more, offsets positive, folds 2 or more")

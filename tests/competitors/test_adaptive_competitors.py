@@ -57,6 +57,30 @@ def test_does_not_take_awkward_noise_for_signal(name, noise):
     assert ours < 2.5 * np.mean([mse(SmoothingSpline(X).fit(y), truth) for y in draws])
 
 
+def test_the_likelihood_tells_uneven_noise_from_misfit():
+    fit, steps = load("krivobokova").fit, np.floor(6 * X) % 2 + 0.05 * NOISE
+    guarded, plain = (fit(X, steps, segments=40, guard=guard).fitted for guard in (True, False))
+    np.testing.assert_array_equal(guarded, plain)
+    truth = np.sqrt(np.abs(X - 0.37))
+    draws = truth + 0.01 * 10**X * np.random.default_rng(6).normal(size=(8, 300))
+    guarded, plain = (sum(mse(fit(X, y, guard=g), truth) for y in draws) for g in (True, False))
+    assert guarded < 0.9 * plain
+
+
+def test_the_likelihood_does_not_follow_heavy_tails():
+    fit, truth = load("krivobokova").fit, spike(X)
+    draws = truth + 0.05 * np.random.default_rng(9).standard_t(2, size=(10, 300))
+    guarded, plain = (sum(mse(fit(X, y, guard=g), truth) for y in draws) for g in (True, False))
+    assert guarded < 0.8 * plain
+
+
+def test_pilot_weights_relax_across_the_whole_of_a_jump():
+    fit, truth = load("storlie").fit, X - (X > 0.37)
+    draws = truth + 0.05 * np.random.default_rng(7).normal(size=(5, 300))
+    averaged, pointwise = (sum(mse(fit(X, y, reach=r), truth) for y in draws) for r in (2, 0))
+    assert averaged < 0.8 * pointwise
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_ignores_units_and_the_order_of_rows(name):
     fit, order = load(name).fit(X, Y), np.random.default_rng(5).permutation(300)
@@ -142,7 +166,7 @@ class DensePSpline:
 
 def test_ruppert_carroll_reaches_a_minimum_of_gcv():
     dense = DensePSpline()
-    lams, count = load("ruppert_carroll").least_gcv(dense.spline, [6], np.ones(300))
+    [(lams, count)] = load("ruppert_carroll").least_gcv(dense.spline, [6], np.ones(300))
     hats = load("_local_penalty").hat_functions(31, count)
     np.testing.assert_allclose(hats @ np.log(lams)[::6], np.log(lams), atol=1e-9)
     nearby = [dense.gcv(lams * np.exp(step * hat)) for hat in hats.T for step in (-1, 1)]
