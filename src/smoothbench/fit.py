@@ -214,7 +214,7 @@ class Fit:
         level : float, default 0.95
             The coverage of the band. A fit without standard errors has none.
         kind : {"pointwise", "simultaneous", "prediction"}, default "pointwise"
-            As in `band`.
+            As in `band`. A prediction band takes the weight of the nearest row.
 
         Returns
         -------
@@ -232,6 +232,7 @@ class Fit:
         -------
         scipy.interpolate.PPoly
             Equal to `predict`. If x holds dates, its argument is days since the first of them.
+            For a spline with a `family`, it is NaN outside the range of x.
         """
         return self._curve("become a piecewise polynomial").to_ppoly()
 

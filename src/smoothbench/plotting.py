@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from numpy.typing import NDArray
 
 from smoothbench.fit import BandKind, Fit, Floats, Observations
@@ -20,6 +21,8 @@ def draw_fit(fit: Fit, data: Observations, ax: Axes | None, level: float, kind: 
         ax = pyplot.gca()
     draw_data(ax, data.x, data.y, crowd=len(data.x))
     draw_curve(ax, fit, data.x, level, kind)
+    if data.x.dtype.kind == "M":  # whole dates would overlap
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     return ax
 
 
@@ -56,9 +59,10 @@ def draw_curve(
     grid = np.union1d(x, even)
     if kind and fit.se is not None:
         at = grid[np.linspace(0, len(grid) - 1, min(len(grid), _MAX_VECTOR_POINTS)).astype(int)]
+        weights = _nearby_weights(fit, at) if kind == "prediction" else None
         ax.fill_between(
             _drawable(at),
-            *fit.band(level, at, derivative, kind),
+            *fit.band(level, at, derivative, kind, weights=weights),
             color=colour,
             alpha=0.22,
             linewidth=0,
@@ -67,6 +71,16 @@ def draw_curve(
         )
     curve = fit.predict(grid, derivative)
     ax.plot(_drawable(grid), curve, color=colour, linewidth=width, label=fit.method, zorder=3)
+
+
+def _nearby_weights(fit: Fit, at: NDArray[Any]) -> Floats:
+    """That of the nearest row, so that a prediction band is for observations like those drawn."""
+    assert fit.curve is not None
+    x, _, weights = fit.curve.observations()
+    rows = np.flatnonzero(weights > 0)
+    rows = rows[np.argsort(x[rows])]
+    midpoints = x[rows[:-1]] + np.diff(x[rows]) / 2
+    return weights[rows[midpoints.searchsorted(at)]]
 
 
 def _drawable(x: NDArray[Any]) -> NDArray[Any]:

@@ -48,6 +48,31 @@ def test_pointwise_and_simultaneous_bands_cover_the_curve_and_its_derivatives(sm
 
 
 @pytest.mark.parametrize("derivative", [0, 1, 2])
+def test_a_pointwise_band_has_its_level_on_curves_as_rough_as_the_penalty_expects(derivative):
+    splines, rng = BSpline(np.arange(-3, 34) / 10, np.eye(33), 3), np.random.default_rng(5)
+    model, covered = PSpline(X, 30, domain=(0, 3)), []
+    for _ in range(150):
+        coefficients = rng.normal(0, 0.2, 33).cumsum().cumsum()
+        y, truth = (splines(X, order) @ coefficients for order in (0, derivative))
+        y = y + 0.3 * rng.normal(size=240)
+        fits = model.fit(y, lam=(0.3 / 0.2) ** 2), model.fit(y)
+        covered.append([inside(fit.band(0.9, X, derivative), truth).mean() for fit in fits])
+    at_true_lam, tuned = np.mean(covered, axis=0)
+    assert at_true_lam == pytest.approx(0.9, abs=0.015)
+    assert 0.83 < tuned < 0.92
+
+
+@pytest.mark.parametrize("make", [PSpline, AdaptivePSpline, SmoothingSpline])
+def test_a_simultaneous_band_covers_a_curve_that_tuning_tends_to_flatten(make):
+    x, rng = np.linspace(0, 1, 100), np.random.default_rng(6)
+    truths = np.exp(2.5 * x) / 4, np.exp(2.5 * x) * 2.5 / 4
+    fits = [make(x).fit(truths[0] + 0.15 * rng.normal(size=100)) for _ in range(100)]
+    for derivative, truth in enumerate(truths):
+        bands = [fit.band(0.9, None, derivative, "simultaneous") for fit in fits]
+        assert np.mean([inside(band, truth).all() for band in bands]) > 0.85
+
+
+@pytest.mark.parametrize("derivative", [0, 1, 2])
 def test_a_simultaneous_band_has_its_level_where_there_is_no_bias(derivative):
     """Against the exact law of the error, for least squares on 8 cubic segments."""
     fit, grid = PSpline(X, segments=8).fit(Y, lam=0), np.linspace(X[0], X[-1], 500)
@@ -118,6 +143,41 @@ def test_to_ppoly_is_the_curve(smoother):
         wanted = fit.predict(grid, derivative)
         assert_allclose(fit.to_ppoly()(grid, derivative), wanted, rtol=1e-7, atol=1e-7)
     assert_allclose(fit.to_ppoly()(100 + X), fit.fitted, atol=1e-8)
+
+
+def test_to_ppoly_puts_a_point_on_a_step_where_predict_does():
+    x = 0.1 * np.arange(240)
+    fit = PSpline(x, degree=0, order=1).fit(Y)
+    assert_allclose(fit.to_ppoly()(x), fit.fitted)
+
+
+def test_to_ppoly_refuses_an_x_that_floats_cannot_hold():
+    with pytest.raises(ValueError, match="more digits"):
+        PSpline(10**18 + np.arange(240)).fit(Y).to_ppoly()
+
+
+def test_a_plotted_prediction_band_is_for_the_weights_of_the_data():
+    fit = PSpline(X, weights=np.full(240, 1e4)).fit(Y)
+    (band,) = fit.plot(Figure().subplots(), kind="prediction").collections
+    heights, (low, high) = band.get_paths()[0].vertices[:, 1], fit.band(kind="prediction")
+    assert_allclose([heights.min(), heights.max()], [low.min(), high.max()], atol=0.01)
+
+
+def test_new_x_must_be_of_the_kind_of_the_old():
+    fit = PSpline(pd.date_range("2020-01-01", periods=240, tz="UTC")).fit(Y)
+    assert fit.predict([]).shape == (0,)
+    for x_new in 3.0, "2020-02-01":
+        with pytest.raises(ValueError, match="must hold dates"):
+            fit.predict(x_new)
+
+
+@every_smoother
+def test_a_fit_does_not_see_later_changes_to_the_callers_arrays(smoother):
+    x, y = X.copy(), Y.copy()
+    fit, untouched = smoother(x, y), smoother(X, Y)
+    x[:] = y[:] = 0
+    assert_allclose(fit.predict(X / 2, 1), untouched.predict(X / 2, 1))
+    assert_allclose(fit.noise_sd(), untouched.noise_sd())
 
 
 @every_smoother

@@ -129,7 +129,7 @@ def test_every_criterion_finds_the_curve(family, make, criterion):
 @every_spline
 def test_df_lam_path_and_missing_rows_work_as_for_a_normal_y(family, make):
     model, y = make(X, weights=WEIGHTS, family=family), draw(family)
-    y[::13] = np.nan
+    y[::13] = y[-1] = np.nan
     for df in 2, 7.5, 30:
         fit = model.fit(y, df=df)
         assert fit.df == pytest.approx(df, abs=1e-4)
@@ -139,7 +139,7 @@ def test_df_lam_path_and_missing_rows_work_as_for_a_normal_y(family, make):
     fit = pickle.loads(pickle.dumps(model.fit(y)))
     assert_allclose(fit.predict(X), fit.fitted)
     assert_allclose(fit.predict_se(X), fit.se, rtol=1e-6)
-    assert_allclose(fit.to_ppoly()(X[1:]), fit.fitted[1:], atol=1e-8)
+    assert_allclose(fit.to_ppoly()(X), fit.fitted, atol=1e-8)
     assert_allclose(fit.residuals, y - fit.fitted)
 
 
@@ -184,6 +184,29 @@ def test_mostly_zero_amounts_get_a_level_curve():
         rng = np.random.default_rng(seed)
         rain = (rng.random(200) < 0.15) * rng.exponential(10, 200)
         assert SmoothingSpline(X, family="poisson").fit(rain).df < 8
+
+
+def test_a_prediction_band_reaches_the_zeros_and_ones_of_a_y_that_is_no_count():
+    rng = np.random.default_rng(4)
+    rain, answers = (rng.random(200) < 0.4) * rng.exponential(10, 200), rng.random(200) < X
+    for fit, y in [
+        (PSpline(X, family="poisson").fit(rain), rain),
+        (PSpline(X, weights=rng.uniform(0.3, 3, 200), family="binomial").fit(answers), answers),
+    ]:
+        low, high = fit.band(0.9, kind="prediction")
+        assert np.mean((low <= y) & (y <= high)) > 0.88
+
+
+def test_a_prediction_band_does_not_close_where_the_mean_is_barely_known():
+    fit, far = PSpline(X, family="poisson").fit(draw("poisson")), [-3, 4]
+    assert (fit.band(0.95, far, kind="prediction")[1] > fit.band(0.95, far)[1] - 1).all()
+
+
+def test_a_long_run_of_zeros_or_ones_narrows_the_band():
+    low, high = SmoothingSpline(X, family="binomial").fit(X > 0.5).band(0.95, [0.25, 0.5, 0.75])
+    assert 0.01 < high[0] < 0.1
+    assert high[1] - low[1] > 0.5
+    assert 0.9 < low[2] < 0.99
 
 
 def test_rates_without_their_exposure_give_the_same_curve_in_any_unit():

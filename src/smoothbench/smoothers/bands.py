@@ -70,6 +70,24 @@ def count_limits(
     return np.where(flipped, 1 - high, low), np.where(flipped, 1 - low, high)
 
 
+def amount_limits(
+    family: Family, level: float, mean: Floats, variance: Floats, observed: Floats
+) -> tuple[Floats, Floats]:
+    """As `count_limits`, for a y that is no count: rain, or 0 and 1 with survey weights.
+
+    A gamma or beta is never at an end of its range. If the `observed` y are, the band reaches that
+    end wherever a scaled count of the same mean and variance would be there too often to ignore.
+    """
+    low, high = count_limits(family, level, mean, variance, None)
+    size, tail = family.variance(mean) / np.maximum(variance, 1e-300), (1 - level) / 2
+    if (observed == 0).any():
+        none = np.exp(-mean * size) if family.name == "poisson" else (1 - mean) ** size
+        low = np.where(none > tail, 0.0, low)
+    if (observed == family.high).any():
+        high = np.where(mean**size > tail, 1.0, high)
+    return low, high
+
+
 def _gamma_limits(tails: Floats, mean: Floats, ratio: Floats, exposure: Floats | None) -> Floats:
     """`ratio` is the variance over the mean."""
     from scipy.special import gammaincinv

@@ -1,8 +1,8 @@
 """From a smoother's curve in the kernels' units to the `Fit` that a user sees."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,7 +35,10 @@ class Shape(Protocol):
 
 @dataclass(eq=False)
 class ScaledCurve:
-    """A `Shape` in the user's units, as a `Curve`. The arguments are those of `restore_units`."""
+    """A `Shape` in the user's units, as a `Curve`. The arguments are those of `restore_units`.
+
+    `cautious` makes the same shape with larger standard errors, for simultaneous bands.
+    """
 
     shape: Shape
     sample: Sample
@@ -46,6 +49,7 @@ class ScaledCurve:
     noise: Callable[[], Floats] | Floats | None
     residual_df: float | None
     family: Family
+    cautious: Callable[[], Shape] | None = None
 
     def value(self, x: ArrayLike | None, derivative: int) -> Floats:
         if derivative == 0:
@@ -74,9 +78,10 @@ class ScaledCurve:
             return self._prediction_limits(level, x, weights)
         if kind == "pointwise":
             return self._limits(two_sided_quantile(level, self.residual_df), x, derivative)
-        length = self._tube_length(self._positions(x), _checked(derivative))
+        curve = self._cautious_curve if self.cautious else self
+        length = curve._tube_length(self._positions(x), _checked(derivative))
         quantile = bands.simultaneous_quantile(level, length, self.residual_df)
-        return self._limits(quantile, x, derivative)
+        return curve._limits(quantile, x, derivative)
 
     def observations(self) -> Observations:
         design = self.sample.design
@@ -92,6 +97,12 @@ class ScaledCurve:
         ppoly.c *= self.sample.scale
         ppoly.c[-1] += self.sample.centre
         return ppoly
+
+    @cached_property
+    def _cautious_curve(self) -> Self:
+        assert self.cautious is not None
+        shape = self.cautious()
+        return replace(self, shape=shape, fitted_se=shape.se(self.sample.design.u, 0))
 
     def _limits(
         self, quantile: float, x: ArrayLike | None, derivative: int
@@ -113,11 +124,16 @@ class ScaledCurve:
             raise ValueError("weights must be one positive number, or one for each x of the band")
         noise = self.noise_sd(x) / np.sqrt(given)
         if self.family.name != "gaussian":
-            counted = self.family.are_counts(self.y, self.sample.design.row_weights)
-            variance = se**2 + noise**2
-            return bands.count_limits(
-                self.family, level, centre, variance, given if counted else None
-            )
+            # Where the mean is barely known, a law with its variance has nearly all its mass at 0.
+            # So the band is kept at least as wide as that of the mean.
+            low, high = self._limits(two_sided_quantile(level, self.residual_df), x, 0)
+            law = self.family, level, centre, se**2 + noise**2
+            if self.family.are_counts(self.y, self.sample.design.row_weights):
+                lowest, highest = bands.count_limits(*law, given)
+                low, high = np.ceil(low * given) / given, np.floor(high * given) / given
+            else:
+                lowest, highest = bands.amount_limits(*law, self.y)
+            return np.minimum(lowest, low), np.maximum(highest, high)
         if self.noise is None and self.sigma > 0:  # the se took the noise to be even
             se = se * self._between(x, self._noise.sd) / self.sigma
         quantile = bands.t_quantiles(level, self._noise.df)

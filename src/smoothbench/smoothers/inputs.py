@@ -102,9 +102,13 @@ def _numpy_time(time: Any) -> Any:
 
 def offsets(name: str, values: ArrayLike, origin: np.generic) -> Floats:
     """values - origin as floats; in days for dates and durations."""
+    if origin.dtype.kind == "M" and np.asarray(values).dtype.kind == "U":
+        raise ValueError(f"{name} must hold dates, as x does; got text. Use pandas.to_datetime")
     array = coordinates(name, values)
     if array.dtype.kind == origin.dtype.kind == "f":
         return np.asarray(array - origin)
+    if not array.size:
+        return np.empty(array.shape)
     kinds = {"M": "dates", "m": "durations"}
     given, needed = (kinds.get(each.dtype.kind, "numbers") for each in (array, origin))
     if given != needed:

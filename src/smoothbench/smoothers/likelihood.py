@@ -24,7 +24,7 @@ from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.linked_curve import LinkedCurve
 from smoothbench.smoothers.scoring import Estimate, Scoring
 from smoothbench.smoothers.search import DEPTH, NEARLY_NULL
-from smoothbench.smoothers.spline_shape import SplineShape
+from smoothbench.smoothers.spline_shape import SplineShape, allow_for_tuning
 
 _STEP = 1.6  # of the scan, in t = log lam
 _ROUGHLY, _EXACTLY = 3e-4, 1e-12  # tolerances of `Scoring.solve`: for scores, per df; and for fits
@@ -80,7 +80,8 @@ class LikelihoodProblem(Problem):
         self._points: dict[float, Point] = {}
 
     def tuned(self) -> Fit:
-        return self._fit(self.chosen)
+        plain_lam = partial(_plain_lam, self.basis, self.sample, self.tuning, self.family)
+        return allow_for_tuning(self._fit(self.chosen), plain_lam if self._weigh else None)
 
     def with_df(self, df: float) -> Fit:
         from scipy.optimize import brentq  # slow to import
@@ -304,6 +305,10 @@ class LikelihoodProblem(Problem):
             family=self.family.name,
             curve=curve,
         )
+
+
+def _plain_lam(basis: Basis, sample: Sample, tuning: Tuning, family: Family) -> float:
+    return LikelihoodProblem("", basis, sample, tuning, family).chosen.lam
 
 
 def _least(ts: list[float], scores_at: Callable[[list[float]], list[float]]) -> float:

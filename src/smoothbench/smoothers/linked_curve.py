@@ -44,7 +44,10 @@ class LinkedCurve(ScaledCurve):
 
     def to_ppoly(self) -> "PPoly":
         """The mean is no polynomial, so pieces are halved until Taylor's series is close enough."""
-        breaks = self.shape.polynomial.breaks
+        breaks, rows = self.shape.polynomial.breaks, self._positions(None)
+        # Rows with no y may lie beyond the spline's own ends.
+        ends = np.array([rows.min(), rows.max()])
+        breaks = np.union1d(breaks, ends[[ends[0] < breaks[0] - 1e-9, ends[1] > breaks[-1] + 1e-9]])
         tolerance = _PPOLY_TOLERANCE * self.family.mean(self.fitted).max()
         most = 10 * len(breaks) + 5000
         for _ in range(60):
@@ -58,9 +61,9 @@ class LinkedCurve(ScaledCurve):
         if coarse.any():
             raise ArithmeticError("the mean swings too far between the data to become a polynomial")
         ppoly = series.to_scipy(self.sample.design.axis)
-        # Past the data it is eta that follows a tangent, so the polynomial ends there.
-        margin = 1e-9 * (ppoly.x[-2] - ppoly.x[-3])
-        ppoly.x[-2] = np.nextafter(ppoly.x[-2] + margin, np.inf)
+        # Past the data it is eta that follows a tangent, so the polynomial ends there. The
+        # margin is for the rounding of the first and last x.
+        ppoly.x[[1, -2]] += np.array([-8, 8]) * np.spacing(np.abs(ppoly.x[[1, -2]]).max())
         return type(ppoly)(ppoly.c[:, 1:-1], ppoly.x[1:-1], extrapolate=False)
 
     def _limits(
@@ -68,8 +71,15 @@ class LinkedCurve(ScaledCurve):
     ) -> tuple[Floats, Floats]:
         if derivative:
             return super()._limits(quantile, x, derivative)
-        eta, reach = self._shape_value(x), quantile * self._shape_se(x, 0)
-        down, up = (self._between(x, share) * reach for share in self._shares(quantile))
+        assert self.fitted_se is not None
+        eta, se = self._shape_value(x), self._shape_se(x, 0)
+        # In a gap or beyond the data, Wilson's limit widens as the se does.
+        with np.errstate(invalid="ignore"):
+            widening = np.fmax(se / self._between(x, self.fitted_se), 1)
+        reach = quantile * se
+        cut = np.fmin(reach, widening * self._wilson_reach(quantile, x, eta))
+        near_top = (eta > 0) & (self.family.variance_curvature > 0)
+        down, up = np.where(near_top, cut, reach), np.where(near_top, reach, cut)
         return self.family.mean(eta - down), self.family.mean(eta + up)
 
     def _tube_length(self, asked: Floats, derivative: int) -> float:
@@ -80,24 +90,37 @@ class LinkedCurve(ScaledCurve):
     def _eta(self) -> ScaledCurve:
         return ScaledCurve(*(getattr(self, field.name) for field in fields(self)))
 
-    def _shares(self, quantile: float) -> Floats:
-        """How much of its reach, downwards and upwards, a band keeps at each distinct x.
+    def _wilson_reach(self, quantile: float, x: ArrayLike | None, eta: Floats) -> Floats:
+        """How far from eta, away from the nearer end of the range, the rows near x allow it to be.
 
         In a run of zeros the se of eta is huge, and eta + 2 se is a mean that the zeros rule out.
-        So the band stops where the rows at that x alone would put it, by Wilson's score interval.
+        This is Wilson's score limit instead.
         """
-        assert self.fitted_se is not None
-        design, curvature = self.sample.design, self.family.variance_curvature
-        # Seen from the nearer end of the range, as 1 - mean has few digits near 1.
-        flipped = (self.fitted > 0) & (curvature > 0)
-        eta = np.where(flipped, -self.fitted, self.fitted)
+        curvature = self.family.variance_curvature
+        eta = -np.abs(eta) if curvature else eta  # as 1 - mean has few digits near 1
         mean = self.family.mean(eta)
-        k = (quantile * self.sigma) ** 2 / (design.weights * design.weight_unit)
+        k = (quantile * self.sigma) ** 2 / self._between(x, self._run_weights)
         root = np.sqrt(k * self.family.variance(mean) + k**2 / 4)
         with np.errstate(divide="ignore", invalid="ignore"):
-            limit = self.family.link((mean + k / 2 + root) / (1 + curvature * k))
-            share = np.fmin((limit - eta) / (quantile * self.fitted_se), 1)
-        return np.array([np.where(flipped, share, 1), np.where(flipped, 1, share)])
+            return self.family.link((mean + k / 2 + root) / (1 + curvature * k)) - eta
+
+    @cached_property
+    def _run_weights(self) -> Floats:
+        """The weight at each distinct x. In a run of zeros or of ones, that of all the rows that
+        are nearer than the first different y."""
+        design = self.sample.design
+        u, y = design.u, design.means(design.from_rows(self.y))
+        weights = design.weights * design.weight_unit
+        totals, pooled = np.append(0.0, np.cumsum(weights)), weights
+        for end in self.family.low, self.family.high:
+            others = np.concatenate([[-np.inf], u[y != end], [np.inf]])
+            after = others.searchsorted(u)
+            radius = 0.999 * np.minimum(others[after] - u, u - others[after - 1])
+            within = (
+                totals[u.searchsorted(u + radius, "right")] - totals[u.searchsorted(u - radius)]
+            )
+            pooled = np.where(y == end, np.maximum(within, weights), pooled)
+        return pooled
 
     def _mean_at(self, u: Floats, derivative: int) -> Floats:
         return self._series(u, derivative)[0][derivative]

@@ -6,8 +6,8 @@ import numpy as np
 
 from smoothbench.fit import Floats
 
-_LEAST_DF = 12  # in the narrowest window
-_EVIDENCE = 4.0  # the gain in held-out log-likelihood that it takes to give up a constant level
+_LEAST_DF = 5  # in the narrowest window
+_EVIDENCE = 2.0  # the gain in held-out log-likelihood that it takes to give up a constant level
 
 
 class NoiseLevel(NamedTuple):

@@ -59,7 +59,10 @@ class PiecewisePolynomial:
         from scipy.interpolate import PPoly
 
         coefficients, reach = self._coefficients.copy(), self.breaks[-1] - self.breaks[0]
-        breaks = np.concatenate([[self.breaks[0] - reach], self.breaks, [self.breaks[-1] + reach]])
+        if axis.origin.dtype.kind in "iu" and np.spacing(abs(axis.offset)) > 1e-3 * axis.spacing:
+            raise ValueError("x has more digits than a PPoly can hold: subtract its least value")
+        inner = self.breaks if self.degree else self._edges  # a step must fall on the same side
+        breaks = np.concatenate([[inner[0] - reach], inner, [inner[-1] + reach]])
         coefficients[0, 0] = self(breaks[:1])[0]
         coefficients /= axis.spacing ** np.arange(self.degree + 1)[:, None]
         return PPoly(coefficients[::-1], axis.x(breaks))

@@ -18,7 +18,7 @@ from smoothbench.smoothers.held_out import HeldOut
 from smoothbench.smoothers.kernels.chain import Chain, Rows
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.search import DEPTH, Measure, Scores, Search
-from smoothbench.smoothers.spline_shape import SplineShape
+from smoothbench.smoothers.spline_shape import SplineShape, allow_for_tuning
 
 _LEAST_LEFT = 0.1  # the share of the df on which a tuned fit's sigma rests, at the least
 INTERPOLATING = 0.01  # a tuned fit that leaves fewer df than this is taken to its limit
@@ -49,9 +49,10 @@ class SplineProblem(Problem):
         fit = self.fits(np.array([lam]))[0]
         assert fit.df is not None
         left, least_left = self.sample.observations - fit.df, _LEAST_LEFT * self.sample.observations
-        if left >= least_left:
-            return fit
-        return self._nearly_interpolating(lam, left, least_left)
+        if left < least_left:
+            fit = self._nearly_interpolating(lam, left, least_left)
+        plain_lam = partial(_plain_lam, self.basis, self.sample, self.tuning)
+        return allow_for_tuning(fit, plain_lam if self._weigh else None)
 
     def _nearly_interpolating(self, lam: float, left: float, least_left: float) -> Fit:
         """Here RSS / (n - df) falls to 0 whatever the noise, and the se between points explodes.
@@ -135,6 +136,10 @@ class SplineProblem(Problem):
     def search_by(self, measure: Measure) -> Search:
         basis = self.basis
         return Search(measure, basis.rough_log_lam, basis.order, rows=self.tuning.rows(self.sample))
+
+
+def _plain_lam(basis: Basis, sample: Sample, tuning: Tuning) -> float:
+    return SplineProblem("", basis, sample, tuning).search.minimum().lam
 
 
 def gcv_scores(sample: Sample, rows: int, order: int, df: Floats, rss: Floats) -> Scores:

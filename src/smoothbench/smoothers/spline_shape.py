@@ -1,14 +1,20 @@
 """A fitted spline between and beyond the data."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 
-from smoothbench.fit import Floats
+from smoothbench.fit import Fit, Floats
 from smoothbench.smoothers.basis import Basis
+from smoothbench.smoothers.curves import ScaledCurve
 from smoothbench.smoothers.kernels.chain import Chain
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
+
+_CAUTION = 0.5  # the share of a tuned penalty that a simultaneous band relies on
 
 
 @dataclass(eq=False)
@@ -43,3 +49,24 @@ class SplineShape:
     @cached_property
     def _roots(self) -> Floats:
         return self.chain.covariance_roots(self.se_lam or self.lam)
+
+
+def allow_for_tuning(fit: Fit, plain_lam: Callable[[], float] | None) -> Fit:
+    """Give a tuned spline's simultaneous bands the standard errors of a lighter penalty.
+
+    Such a band fails if the fit is too smooth anywhere, and tuning often makes it so. Where the
+    penalty has weights from y, it is first cut to `plain_lam`, the tuned lam without them.
+    """
+    curve = cast(ScaledCurve, fit.curve)
+    curve.cautious = partial(_with_lighter_penalty, cast(SplineShape, curve.shape), plain_lam)
+    return fit
+
+
+def _with_lighter_penalty(shape: SplineShape, plain_lam: Callable[[], float] | None) -> SplineShape:
+    lam, chain = shape.se_lam or shape.lam, shape.chain
+    if plain_lam:
+        most = plain_lam() / shape.lam * shape.basis.penalty_weights
+        chain = replace(chain, penalty_weights=np.minimum(chain.penalty_weights, most))
+    lighter = replace(shape, chain=chain, se_lam=_CAUTION * lam)
+    lighter.polynomial = shape.polynomial
+    return lighter
