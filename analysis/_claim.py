@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis._compare import hardest, judged, loss_name, rivals, with_additions
 from smoothbench.reporting import Study
-from smoothbench.reporting.digits import counted, percent, share, span
+from smoothbench.reporting.digits import counted, listed, percent, share, span
 
 DEGREES = ["piecewise constant", "piecewise linear", "quadratic", "cubic"]
 
@@ -28,10 +28,19 @@ def functions(study: Study, scenarios: Iterable[str]) -> str:
     return study.names(names) if len(names) <= 4 else counted(len(names), "test function")
 
 
-def wins(study: Study, rows: pd.DataFrame) -> str:
-    """'8 of the 12 scenarios'."""
+def beats(rows: pd.DataFrame, whom: str, verb: tuple[str, str] = ("beats", "beat")) -> str:
+    """'beats them all in 8 of the 12 scenarios', or 'does not beat them all in any scenario'."""
     worst = hardest(rows)
-    return share((worst["verdict"] == "supported").sum(), len(worst), "scenario")
+    if count := (worst["verdict"] == "supported").sum():
+        return f"{verb[0]} {whom} in {share(count, len(worst), 'scenario')}"
+    return f"does not {verb[1]} {whom}{' in any scenario' if len(worst) > 1 else ''}"
+
+
+def ratio_to_best(study: Study, rows: pd.DataFrame, scenarios: pd.Series) -> str:
+    tested = rows[rows["scenario"].isin(scenarios) & rows["p"].notna()]
+    rows = tested.sort_values("ratio").drop_duplicates("scenario", keep="last")
+    rival = study.names(rows["method"]) if rows["method"].nunique() == 1 else "the best competitor"
+    return f"{loss_name(study)} is {span(rows['ratio'], rows['se'])} times that of {rival}"
 
 
 def setbacks(study: Study, rows: pd.DataFrame) -> str:
@@ -39,44 +48,42 @@ def setbacks(study: Study, rows: pd.DataFrame) -> str:
     worst = hardest(rows)
     lost, open_ = (worst[worst["verdict"] == verdict] for verdict in ("contradicted", "undecided"))
     text = ""
+    if len(lost) == 1:
+        text = f" It loses on {study.where(lost['scenario'].iloc[0])}"
+    elif len(lost):
+        kinds = study.keyed(worst)["function"]
+        alike = kinds.isin(study.keyed(lost)["function"]).sum()
+        text = f" It loses in {share(len(lost), alike, 'scenario')}"
+        text += f" on {functions(study, lost['scenario'])}" if alike < len(worst) else ""
     if len(lost):
-        kinds = {study.settings_of[key]["function"] for key in lost["scenario"]}
-        alike = sum(study.settings_of[key]["function"] in kinds for key in worst["scenario"])
-        every = len(lost) == alike
-        place = f"in {share(alike, alike, 'scenario') if every else counted(len(lost), 'scenario')}"
-        place += f" on {functions(study, lost['scenario'])}" if alike < len(worst) else ""
-        place = f"on {study.where(lost['scenario'].iloc[0])}" if len(lost) == 1 else place
-        single = lost["method"].nunique() == 1
-        rival = study.names(lost["method"]) if single else "the best competitor"
-        text += (
-            f" It loses {place}, where its {loss_name(study)} is "
-            f"{span(lost['ratio'], lost['se'])} times that of {rival}."
-        )
+        text += f", where its {ratio_to_best(study, rows, lost['scenario'])}."
+    if open_.empty:
+        return text
     if len(open_) == len(worst):
         text += " The outcome is undecided" + (" throughout" if len(worst) > 1 else "")
-    elif len(open_) > 1:
-        where = f", on {functions(study, open_['scenario'])},"
-        same = functions(study, open_["scenario"]) == functions(study, worst["scenario"])
-        text += (
-            f" The remaining {counted(len(open_), 'scenario')}{'' if same else where} are undecided"
-        )
-    elif len(open_):
+    elif len(open_) == 1:
         text += f" The remaining scenario, {study.where(open_['scenario'].iloc[0])}, is undecided"
-    if len(open_):
-        text += ", as fits or standard errors are missing." if open_["p"].isna().all() else "."
-    return text
+    else:
+        where = functions(study, open_["scenario"])
+        where = "" if where == functions(study, worst["scenario"]) else f", on {where},"
+        text += f" The remaining {counted(len(open_), 'scenario')}{where} are undecided"
+    if open_["p"].notna().all():
+        return f"{text}; there its estimated {ratio_to_best(study, rows, open_['scenario'])}."
+    cause = "as" if open_["p"].isna().all() else "in part because"
+    return f"{text}, {cause} fits or standard errors are missing."
 
 
-def fixed_degree(study: Study) -> str:
-    """The trend filter's degree, on which the paper's claim depends."""
-    filters = [entry for entry in study.config.methods if entry.plugin == "trend_filter"]
-    if len(filters) != 1 or study.entries[str(study.config.claim)].plugin != "adaptive_pspline":
+def unequal_search(study: Study) -> str:
+    """The trend filter's fixed degree, on which the paper's claim depends."""
+    claim = str(study.config.claim)
+    filters = [entry.name for entry in study.config.methods if entry.plugin == "trend_filter"]
+    degree = study.options(filters[0]).get("degree", -1) if len(filters) == 1 else -1
+    if study.entries[claim].plugin != "adaptive_pspline" or degree not in range(4):
         return ""
-    options = study.plugin("methods", filters[0]).get("defaults", {}) | filters[0].options
-    degree = options.get("degree")
-    return (
-        f" {study.phrase(filters[0].name)} here is {DEGREES[degree]}." if degree in range(4) else ""
-    )
+    text = f" {study.phrase(filters[0])} here is {DEGREES[degree]}"
+    if tuned := [name for name in ("window", "power") if study.options(claim).get(name) is None]:
+        text += f" throughout, whereas {study.phrase(claim)} also tunes its {listed(tuned)}"
+    return f"{text}."
 
 
 def verdict(study: Study, pointer: str = "") -> list[str]:
@@ -91,37 +98,25 @@ def verdict(study: Study, pointer: str = "") -> list[str]:
     further = data[data["added_scenario"]]
     paragraphs = []
     if len(main):
-        count = main["method"].nunique()
-        others = (
-            study.names(main["method"])
-            if count == 1
-            else f"each of its {counted(count, 'competitor')}"
-        )
-        won = hardest(main).query("verdict == 'supported'")
-        text = (
-            f"{claimant} has a significantly lower {loss} than {others} in {wins(study, main)} "
-            f"on {functions(study, main['scenario'])}{pointer}."
-        )
+        count, won = main["method"].nunique(), hardest(main).query("verdict == 'supported'")
+        others = study.names(main["method"]) if count < 4 else f"all {counted(count, 'competitor')}"
+        others = f"each of {others}" if 1 < count < 4 and len(won) < len(hardest(main)) else others
+        lower = beats(main, f"a significantly lower {loss} than {others}", ("has", "have"))
+        text = f"On {functions(study, main['scenario'])}, {claimant} {lower}{pointer}."
         if len(won):
-            closest = "" if count == 1 else " over the closest one"
             there = " there" if len(won) < len(hardest(main)) else ""
-            text += f" Its margin{closest}{there} is {percent(1 - won['ratio'])}."
-        paragraphs.append(text + setbacks(study, main) + fixed_degree(study))
+            closest = "lower" if count == 1 else "below that of the closest competitor"
+            text += f" Its {loss}{there} is {percent(1 - won['ratio'])} {closest}."
+        paragraphs.append(text + setbacks(study, main) + unequal_search(study))
     if len(original) > len(main):
         added = original.loc[original["added_method"], "method"]
         paragraphs.append(
             f"When {study.names(added)} {'joins' if added.nunique() == 1 else 'join'} the "
-            f"competitors, {claimant} beats them all in {wins(study, original)}."
-            f"{setbacks(study, original)}"
+            f"competitors, {claimant} {beats(original, 'them all')}.{setbacks(study, original)}"
         )
     if len(further):
-        first = further[~further["added_method"]]
-        without = study.names(further.loc[further["added_method"], "method"])
-        text = (
+        paragraphs.append(
             f"On {functions(study, further['scenario'])}, which we added as a further test, "
-            f"{claimant} beats every competitor in {wins(study, further)}"
+            f"{claimant} {beats(further, 'every competitor')}.{setbacks(study, further)}"
         )
-        if without and len(first) and wins(study, first) != wins(study, further):
-            text += f" ({(hardest(first)['verdict'] == 'supported').sum()} without {without})"
-        paragraphs.append(f"{text}.{setbacks(study, further)}")
     return paragraphs

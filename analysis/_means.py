@@ -12,6 +12,7 @@ from smoothbench.reporting import Bold, Study, Table
 from smoothbench.reporting.digits import TIMES, counted, estimate, magnitude, power_of_ten
 from smoothbench.reporting.paired import among_best
 from smoothbench.reporting.study import has_errors
+from smoothbench.study.results import Simulation
 
 
 def capital(text: str) -> str:
@@ -35,27 +36,27 @@ def with_errors(count: int) -> str:
 def means_table(
     study: Study, data: pd.DataFrame, measure: str, caption: str, notes: list[str]
 ) -> Table:
-    """Scenarios down and methods across. Each block is scaled by a power of ten of its own."""
-    least = data[measure].abs().groupby(data["scenario"].map(study.setting)).min().dropna()
-    exponents = {k: 0 if 0.1 <= v < 1000 else -magnitude(v) for k, v in least.items()}
+    """Scenarios down and methods across. Each function has a power of ten of its own."""
+    function = {key: row["function"] for key, row in study.settings_of.items()}
+    least = data[measure].abs().groupby(data["scenario"].map(function)).min().fillna(1)
+    exponents = least.map(lambda value: 0 if 0.1 <= value < 1000 else -magnitude(value))
     name = study.measure_name(measure.removesuffix("_oracle"))
 
     def heading(scenario: str) -> str:
-        exponent = exponents.get(study.setting(scenario), 0)
-        return study.setting(scenario) + (
-            f" ({name} {TIMES} {power_of_ten(exponent)})" if exponent else ""
-        )
+        exponent = exponents[function[scenario]]
+        units = f" ({name} {TIMES} {power_of_ten(exponent)})" if exponent else ""
+        return study.setting(scenario) + units
 
     def cell(row: Any) -> str:
-        scale = 10.0 ** exponents.get(study.setting(row.scenario), 0)
+        scale = 10.0 ** exponents[function[row.scenario]]
         text = estimate(scale * getattr(row, measure), scale * getattr(row, f"{measure}_se"))
         return Bold(text) if row.among_best else text
 
     target, higher = goal(study, measure)
     best = f"nearest to {target:g}" if target is not None else "highest" if higher else "lowest"
     bold = (
-        f"Bold: the {best} in its row, and all that do not differ from it at the 5% level after "
-        "Holm's adjustment over all pairs in the row."
+        f"Bold: the {best} in its row, and all that are within 1% of it or not significantly worse "
+        "(5% level, with Holm's adjustment over all pairs in the row)."
     )
     notes = [notes[0], bold, *notes[1:], study.told_sigma(data["method"].tolist())]
     return study.table(data, {name: cell}, caption, list(filter(None, notes)), heading)
@@ -104,9 +105,14 @@ def times(fits: pd.DataFrame, *by: str) -> pd.DataFrame:
     return pd.DataFrame({k: 1000 * seconds.quantile(q) for k, q in shares.items()}).reset_index()
 
 
-def what_is_timed(study: Study) -> str:
-    confirmed = (
-        "confirm_seconds" in study.whole.fits and (study.whole.fits["confirm_seconds"] > 0).any()
-    )
-    second = ", and the second solver that confirms a fit" if confirmed else ""
-    return f"Times include tuning. They leave out set-up that depends on x alone{second}."
+def what_is_timed(study: Study, simulation: Simulation) -> str:
+    methods = simulation.grid.methods
+    plugins = {entry.name: study.plugin("methods", entry) for entry in methods}
+    # A plugin that is handed x without y has a `prepare` step, which replicates share.
+    prepared = [name for name, p in plugins.items() if {"x", "y"} & {*p.get("takes", [])} == {"x"}]
+    options = [plugins[entry.name].get("defaults", {}) | entry.options for entry in methods]
+    outside = {str(own.get("solver")) for own in options} & {"csaps", "cvxpy"}
+    whose = "" if len(prepared) == len(methods) else f" for {study.names(prepared)}"
+    omitted = [f"set-up that depends on x alone{whose}"] if prepared else []
+    omitted += [f"the final solution by {' or '.join(sorted(outside))}"] if outside else []
+    return f"Times include any tuning{', but not ' if omitted else ''}{', nor '.join(omitted)}."

@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis._compare import Draws, loss_name
-from smoothbench.reporting import Study
-from smoothbench.reporting.digits import brief, counted, listed, percent
+from smoothbench.reporting import Bold, Study
+from smoothbench.reporting.digits import brief, counted, interval, listed, percent
 from smoothbench.reporting.paired import among_best, compare
+from smoothbench.reporting.study import marked
 
-BOLD = (
-    "Bold: the lowest, and all that do not differ from it at the 5% level after Holm's adjustment."
-)
+BOLD = "Bold: the lowest, and all within 1% of it or not significantly worse (Holm, 5% level)."
+INTERVALS = "In brackets: 95% Monte Carlo intervals, unless they are too narrow to print."
 
 
 class Field(NamedTuple):
@@ -74,10 +74,16 @@ def standings(study: Study, draws: Draws, field: Field, oracle: bool = False) ->
     return data.assign(rank=data["ratio"].where(complete).round(7).rank(method="min"))
 
 
+def standing(row: Any) -> str:
+    """A row of `standings` as a table's cell."""
+    text = "1" if row.method == row.against else interval(row.ratio, row.low, row.high, row.se)
+    return marked(Bold(text) if row.among_best else text, row)
+
+
 def winners(study: Study) -> str:
     """Which method is best on which test function, and by how much."""
     draws, loss = Draws.of(study), loss_name(study)
-    groups: dict[tuple[str, ...], dict[str, pd.DataFrame]] = {}
+    led: dict[str | None, dict[str, pd.DataFrame]] = {}  # by the clear winner, if there is one
     left_out: list[str] = []
     for function in study.scenarios["function"].unique():
         members = (study.scenarios["function"] == function).to_numpy()
@@ -85,35 +91,23 @@ def winners(study: Study) -> str:
         left_out += data.loc[data["rank"].isna(), "method"].tolist()
         data = data.dropna(subset="rank").sort_values("rank")
         if len(data) > 1:
-            best = data.loc[data["among_best"] | (data["rank"] == 1), "method"]
-            groups.setdefault(tuple(m for m in study.methods if m in set(best)), {})[function] = (
-                data
-            )
-    averaged = len(study.keys) > study.scenarios["function"].nunique()
-    sentences = []
-    name = f"average {loss}" if averaged else loss
-    ties = [found for leaders, found in groups.items() if len(leaders) > 1]
-    for leaders, found in sorted(groups.items(), key=lambda group: (len(group[0]), -len(group[1]))):
-        where, who = f"on {study.names(found)}", study.names(leaders)
-        margins = [1 - data["ratio"].iloc[0] / data["ratio"].iloc[1] for data in found.values()]
+            clear = data["among_best"].sum() < 2
+            led.setdefault(data["method"].iloc[0] if clear else None, {})[function] = data
+    tied, sentences = led.pop(None, {}), []
+    average = " on average" if len(study.keys) > study.scenarios["function"].nunique() else ""
+    lowest = "lowest" if len(study.methods) > 2 else "lower"
+    for winner, found in sorted(led.items(), key=lambda group: -len(group[1])):
+        gaps = [1 - data["ratio"].iloc[0] / data["ratio"].iloc[1] for data in found.values()]
         seconds = {data["method"].iloc[1] for data in found.values()}
-        second = study.names(seconds) if len(seconds) == 1 else "the runner-up"
-        if len(leaders) > 1 and len(ties) > 1:
-            continue
-        if len(leaders) == max(map(len, found.values())):
-            sentences.append(f"No method differs significantly from the best {where}.")
-        elif len(leaders) > 1:
-            sentences.append(f"Within Monte Carlo error, {who} share the lowest {name} {where}.")
-        elif len(study.methods) == 2:
-            sentences.append(f"{who} has the lower {name} {where}, by {percent(margins)}.")
-        else:
-            lead = f"{percent(margins)} below that of {second}"
-            sentences.append(f"{who} has the lowest {name} {where}, {lead}.")
-    if len(ties) > 1:
-        tied = study.names(f for f in study.scenarios["function"] if any(f in tie for tie in ties))
-        sentences.append(f"No single method is significantly best on {tied}.")
+        sentences.append(
+            f"On {study.names(found)}, {study.names([winner])} has the {lowest} {loss}{average}, "
+            f"{percent(gaps)} below that of "
+            f"{study.names(seconds) if len(seconds) == 1 else 'the runner-up'}."
+        )
+    if tied:
+        sentences.append(f"No method is clearly best on {study.names(tied, 'or')}.")
     if sentences and left_out:
-        sentences.append(f"This leaves out {study.names(left_out)} wherever values are missing.")
+        sentences.append(f"We do not rank {study.names(left_out, 'or')} where values are missing.")
     return " ".join(sentences)
 
 

@@ -3,8 +3,8 @@
 section:
   - figures/functions
   - tables/mse
-  - figures/ratios
   - tables/verdicts
+  - figures/ratios
   - figures/cpu_time
   - tables/application
 supplement:

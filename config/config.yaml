@@ -51,6 +51,7 @@ exhibits:
     methods:
       - adaptive_pspline
       - all
+      - {name: smoothing_spline, options: {solver: native}}
       - {name: trend_filter, options: {solver: native}}
       - *any_degree
   # Add your own method here, if it can take these sizes.
@@ -65,7 +66,7 @@ exhibits:
       - name: fixed_weights
         plugin: adaptive_pspline
         options: {window: 33, power: 4}
-        label: Adaptive P-spline without search
+        label: Adaptive P-spline with fixed window and power
       - pspline
       - {name: smoothing_spline, options: {solver: native}}
       - {name: trend_filter, options: {solver: native}}
@@ -104,8 +105,8 @@ measure: mse               # on which methods are compared
 section:                   # what goes in section.tex, in this order; the rest goes to supplement.tex
   - figures/figure1
   - tables/mse
-  - figures/ratios
   - tables/verdicts
+  - figures/ratios
   - figures/sensitivity
   - figures/cpu_time
   - tables/application

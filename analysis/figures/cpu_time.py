@@ -10,16 +10,16 @@ from analysis._means import times, what_is_timed
 from smoothbench.reporting import Plot, Study
 from smoothbench.reporting.digits import MINUS, listed, magnitude
 from smoothbench.reporting.panels import pages
-from smoothbench.reporting.text import HERE, sentence
+from smoothbench.reporting.text import HERE
 
 TITLE = "CPU time against n"
 
 
 def timings(study: Study) -> tuple[pd.DataFrame, str]:
-    """Median times by n, and on what. Only settings that were run at every n are compared."""
+    """Median times by n, and on what: the settings that were run at every n, of three or more."""
     fits = study.exhibits.get("timing", study).fits.query("status == 'ok'")
     sizes = fits.groupby(["function", "noise", "design"])["n"].transform("nunique")
-    fits = fits[(sizes == fits["n"].nunique()) & (sizes > 1)]
+    fits = fits[(sizes == fits["n"].nunique()) & (sizes > 2)]
     data = times(fits, "method", "n").query("cpu_ms > 0").sort_values("n", kind="stable")
     names = fits["function"].unique()
     return data, study.names(names) if len(names) < 4 else "the test functions"
@@ -31,25 +31,36 @@ def two_digits(value: float) -> str:
 
 def findings(study: Study) -> list[str]:
     data, _ = timings(study)
-    largest = data[data["n"] == data["n"].max()].sort_values("cpu_ms")
-    if largest.empty:
+    if data.empty:
         return []
-    pairs = zip(largest["method"], largest["cpu_ms"], strict=True)
-    each = [f"{two_digits(ms)} ms for {study.phrase(method)}" for method, ms in pairs]
-    costs = listed(each) if len(each) <= 5 else f"from {each[0]} to {each[-1]}"
-    text = f"As for cost, one fit at n = {data['n'].max()} takes {costs} ({HERE})."
-    slopes = {
-        study.phrase(str(method)): np.polyfit(np.log(rows["n"]), np.log(rows["cpu_ms"]), 1)[0]
-        for method, rows in data.groupby("method", sort=False)
+    n = data["n"].max()
+    last = data[data["n"] == n].set_index("method")["cpu_ms"].sort_values()
+    slopes = [
+        np.polyfit(np.log(rows["n"]), np.log(rows["cpu_ms"]), 1)[0]
+        for _, rows in data.groupby("method")
         if len(rows) > 2  # two sizes say nothing of a rate
-    }
-    if slopes:
-        low, high = (f"{end(slopes.values()):z.1f}".replace("-", MINUS) for end in (min, max))
-        values = f"is {low}" if low == high else f"ranges from {low} to {high}"
-        text += f" The slope of log time on log n {values}, where 1 means linear growth."
-        if low != high:
-            text += f" It is steepest for {max(slopes, key=slopes.__getitem__)}."
-    return [text]
+    ]
+    text = f"{HERE} shows how the cost of a fit grows with n."
+    if ends := [f"{end(slopes):z.1f}".replace("-", MINUS) for end in (min, max) if slopes]:
+        text += (
+            f" The slope of log time on log n is {' to '.join(dict.fromkeys(ends))}, "
+            "where 1 means linear growth."
+        )
+    # An exhibit's variant of a method shows what the settings that it fixes cost to tune.
+    variants = {}
+    for name, entry in ((name, study.entries[name]) for name in last.index):
+        for own in study.config.methods if name not in study.whole.methods else []:
+            fixed = [key for key in entry.options if study.options(own.name).get(key) is None]
+            if own.plugin == entry.plugin and own.name in last and fixed:
+                settings = listed([f"{key} at {entry.options[key]}" for key in fixed])
+                variants[name] = (
+                    f" Fixing the {settings} takes {study.phrase(own.name)} from "
+                    f"{two_digits(last[own.name])} ms to {two_digits(last[name])} ms."
+                )
+    rest = last.drop(list(variants))
+    each = [f"{two_digits(ms)} ms for {study.phrase(str(name))}" for name, ms in rest.items()]
+    costs = listed(each) if len(each) <= 5 else f"from {each[0]} to {each[-1]}"
+    return [f"{text} At n = {n}, one fit takes {costs}.{''.join(variants.values())}"]
 
 
 def figure(study: Study) -> Iterator[Plot] | None:
@@ -58,8 +69,7 @@ def figure(study: Study) -> Iterator[Plot] | None:
         return None
 
     def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        apart = {"linestyle": ""} if rows["n"].nunique() < 3 else {}  # a line would claim a rate
-        study.lines(ax, rows, "n", "cpu_ms", marker=True, **apart)
+        study.lines(ax, rows, "n", "cpu_ms", marker=True)
         colours = [study.look(method).colour for method in rows["method"]]
         ax.vlines(rows["n"], rows["cpu_ms_low"], rows["cpu_ms_high"], colours, linewidth=0.6)
         ax.set(xscale="log", yscale="log", xlabel="Sample size n", ylabel="CPU time (ms)")
@@ -67,12 +77,6 @@ def figure(study: Study) -> Iterator[Plot] | None:
 
     caption = (
         f"Median CPU time of one fit to {functions}, against the sample size. Bars span the "
-        f"quartiles. {what_is_timed(study)}"
+        f"quartiles. {what_is_timed(study, study.exhibits.get('timing', study))}"
     )
-    for method in data["method"].unique():
-        entry = study.entries[method]
-        kin = [other for other in study.config.methods if other.plugin == entry.plugin]
-        fixed = [f"{k} {v}" for k, v in entry.options.items() if kin and k not in kin[0].options]
-        if fixed and method not in study.whole.methods:
-            caption += " " + sentence(f"{study.phrase(method)} has {listed(fixed)}.")
     return pages(study.journal, [("", data)], draw, 1, caption, width_mm=study.view.width)

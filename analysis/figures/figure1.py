@@ -27,12 +27,12 @@ def findings(study: Study) -> list[str]:
         return []
     hat = any(entry.plugin == "mexican_hat" for entry in exhibit.grid.functions)
     problem = ": the fit must bend sharply at the peak and stay straight elsewhere" if hat else ""
-    each = [f"{study.phrase(f.method)} reaches {number(f.mse)} with {f.df:.1f}" for f in tuned]
+    each = [f"{study.phrase(f.method)} has {number(f.mse)} with {f.df:.1f} df" for f in tuned]
     return [
         f"{HERE} illustrates the task on a single data set{problem}. With "
-        f"{listed([f'{fit.df:.0f}' for fit in fixed])} degrees of freedom, {study.phrase(kin[0])} "
-        f"has an MSE of {listed([number(fit.mse) for fit in fixed])}; "
-        f"tuned from the data, {listed(each)}."
+        f"{listed([f'{fit.df:.0f}' for fit in fixed])} df, {study.phrase(kin[0])} "
+        f"has an MSE of {listed([number(fit.mse) for fit in fixed])}. "
+        f"Tuned from the data, {listed(each)}."
     ]
 
 
@@ -42,7 +42,7 @@ def figure(study: Study) -> Iterator[Plot] | None:
         return None
     keys = exhibit.scenarios["scenario"]
     where = f" to {study.where(keys[0])}" if len(keys) == 1 else ""
-    caption = f"Fits{where}, with their degrees of freedom (df) and MSE. {NEUTRAL}"
+    caption = f"Fits (thick lines){where}, with their degrees of freedom (df) and MSE. {NEUTRAL}"
     if any(entry.plugin == "adaptive_pspline" for entry in exhibit.grid.methods):
         caption += " The layout follows Figure 1 of Yang and Hong (2017); the constants are ours."
     fits = exhibit.fits[exhibit.fits["replicate"] == 1].set_index(["scenario", "method"])

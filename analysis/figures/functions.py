@@ -21,10 +21,13 @@ def findings(study: Study) -> str:
 
 
 def figure(study: Study) -> Iterator[Plot]:
-    scenarios = study.scenarios.drop_duplicates("scenario" if study.view.scenarios else "function")
+    added = [name for name in study.exhibits if name.startswith("fairness")]
+    scenarios = pd.concat([study.scenarios, *(study.exhibits[name].scenarios for name in added)])
+    examples = pd.concat([study.whole.examples, *(study.whole.exhibits[k].examples for k in added)])
     panels = []
-    for key in scenarios["scenario"]:
-        rows = study.whole.examples[study.whole.examples["scenario"] == key]
+    distinct = scenarios.drop_duplicates("scenario" if study.view.scenarios else "function")
+    for key in distinct["scenario"]:
+        rows = examples[examples["scenario"] == key]
         rows = rows.loc[rows["method"] == rows["method"].iloc[0], ["scenario", "x", "y", "truth"]]
         panels.append((study.describe(key, "\n"), rows))
 

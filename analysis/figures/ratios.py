@@ -28,17 +28,18 @@ def findings(study: Study) -> list[str]:
     data = ratios(study)
     if data.empty:
         return []
-    text = f"{HERE} puts the comparisons on one scale, relative to {study.phrase(study.reference)}."
-    main = data[~data["added_method"] & ~data["added_scenario"] & data["p"].notna()]
-    if len(study.keys) > 1 and len(main):
-        least = main.iloc[main["ratio"].argmin()]
-        scope = "the main study" if data["added_scenario"].any() else "all scenarios"
-        text = f"{text} {overall(study, scope, 'the ratio')}".rstrip()
-        if least["high"] < 1:
+    reference = study.phrase(study.reference)
+    text = f"{HERE} gives each {loss_name(study)} as a ratio to that of {reference}."
+    if len(study.keys) > 1:
+        added = (data["added_method"] | data["added_scenario"]).any()
+        scope = "the main study" if added else "all scenarios"
+        text = f"{text} {overall(study, scope, 'this ratio')}".rstrip()
+        if len(gains := data[data["p"].notna() & (data["high"] < 1)]):
+            least = gains.iloc[gains["ratio"].argmin()]
             text += (
-                f" The largest gain{' there' if data['added_scenario'].any() else ''} is that of "
-                f"{study.phrase(least['method'])} on {study.where(least['scenario'])}, where the "
-                f"ratio is {brief(least['ratio'], least['se'])}."
+                f" The lowest ratio{', additions included,' if added else ''} is "
+                f"{brief(least['ratio'], least['se'])}, for {study.phrase(least['method'])} on "
+                f"{study.where(least['scenario'])}."
             )
     return [text]
 
@@ -103,8 +104,9 @@ def figure(study: Study) -> Iterator[Plot] | None:
         )
         ax.set_xlabel(f"{capital(loss_name(study))} ratio")
 
+    whose = "each method" if len(methods) > 1 else study.names(methods)
     caption = (
-        f"Ratio of each method's {loss_name(study)} to that of {study.phrase(study.reference)}, "
+        f"Ratio of the {loss_name(study)} of {whose} to that of {study.phrase(study.reference)}, "
         "with 95% Monte Carlo intervals, which a marker may cover. Further left is better."
     )
     if constant := common_sizes(study, scenarios):
@@ -113,7 +115,7 @@ def figure(study: Study) -> Iterator[Plot] | None:
     if len(added) and (count := added["replicates"].min()) < study.config.replicates:
         caption += f" Added methods and scenarios have {counted(count, 'replicate')}."
     if (data["pairs"] < data["replicates"]).any():
-        caption += " Hollow markers rest only on the draws on which both methods gave a fit."
+        caption += " Hollow markers use only the replicates in which both methods gave a fit."
     caption = f"{caption} {study.told_sigma(methods)}".strip()
     pitch = max(
         4.4 / study.journal.font_size_pt * len(methods),

@@ -46,6 +46,7 @@ class Surface:
             for name, setting in options[self.axes].iterrows():
                 picked = chosen.count(setting.tolist()) / max(len(chosen), 1)
                 found = {"ratio": means[name][key] / best, "chosen": picked}
+                found["tuned_ratio"] = means[self.tuned][key] / best
                 rows.append({"scenario": key, "variant": name} | setting.to_dict() | found)
         self.data = pd.DataFrame(rows)
 
@@ -62,6 +63,10 @@ def text(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
+def factors(ratios: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.1f}" for value in (ratios.min(), ratios.max())))
+
+
 def findings(study: Study) -> list[str]:
     surface = Surface.of(study)
     if not surface:
@@ -74,13 +79,13 @@ def findings(study: Study) -> list[str]:
         return [opening]
     ahead = (data["ratio"] < 1).groupby(data["variant"], sort=False).sum()
     total = data["scenario"].nunique()
-    spread = data.groupby("scenario")["ratio"].agg(lambda ratios: ratios.max() / ratios.min())
-    factors = " to ".join(dict.fromkeys(f"{value:.1f}" for value in (spread.min(), spread.max())))
+    least, most = (data.groupby("scenario")["ratio"].agg(end) for end in ("min", "max"))
+    own = data.groupby("scenario")["tuned_ratio"].first()
     others = "every competitor of the main study" if surface.others > 1 else "its competitor"
     always = int((ahead == total).sum())
     return [
-        f"{opening} Within a scenario, the worst setting has {factors} times the "
-        f"{loss_name(study)} of the best. "
+        f"{opening} Within a scenario, the worst setting has {factors(most / least)} times the "
+        f"{loss_name(study)} of the best, and the tuned fit {factors(own / least)} times. "
         f"Of the {counted(len(ahead), 'setting')}, {in_words(always) if always else 'none'} "
         f"{'have' if always > 1 else 'has'} a lower estimated {loss_name(study)} than {others} in "
         f"{share(total, total, 'scenario')} examined."
@@ -126,7 +131,7 @@ def figure(study: Study) -> Iterator[Plot]:
         f"{against}, from {counted(surface.replicates, 'replicate')}. Hatched cells exceed 1."
     )
     if data["chosen"].any():
-        caption += " The area of a dot is the share of tuned fits that chose the setting."
+        caption += " Dots mark the settings that tuning chose, with areas in proportion."
     for plot in study.panels(data, draw, caption, height=max(1.15 * len(ys), 4), split=False):
         axes = plot.figure.axes
         bar = plot.figure.colorbar(

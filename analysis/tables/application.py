@@ -34,42 +34,42 @@ def findings(study: Study) -> list[str]:
     found: list[str] = []
     clear = []
     for name, rows in errors(study).query("status == 'ok'").groupby("application", sort=False):
-        if len(rows) < 2:
-            continue
         ranked = rows.sort_values("cv_error")
-        best, worst, others = ranked.iloc[0], ranked.iloc[-1], ranked.iloc[1:]
-        # The best is picked from the data, so the adjustment covers every pair.
-        pairs = len(rows) * (len(rows) - 1) // 2
-        adjusted = holm([*others["p_against_best"], *[1.0] * (pairs - len(others))])[: len(others)]
-        worse = study.names(others.loc[adjusted < ALPHA, "method"])
-        gap = percent([worst["cv_error"] / best["cv_error"] - 1]) if best["cv_error"] else "far"
-        text = (
+        best, others = ranked.iloc[0], ranked.iloc[1:]
+        if others.empty or not best["cv_error"]:
+            continue
+        gaps = others["cv_error"] / best["cv_error"] - 1
+        gap = percent(gaps) if gaps.min() >= 0.005 or len(gaps) == 1 else None
+        rest = "the other methods" + (" that gave a fit" if len(rows) < len(study.methods) else "")
+        found.append(
             f"On the {study.phrase(str(name))} data{'' if found else f' ({HERE})'}, the prediction "
-            f"error is lowest for {study.phrase(best['method'])}, and {gap} higher for "
-            f"{study.phrase(worst['method'])}{', which comes last' if len(rows) > 2 else ''}."
+            f"error is lowest for {study.phrase(best['method'])}, and "
+            f"{gap or f'at most {max(gaps.max(), 0.01):.0%}'} higher for "
+            f"{rest if len(others) > 1 else study.names(others['method'])}."
         )
+        # The best is picked from the data, so the adjustment covers every pair.
+        unmade = [1.0] * (len(others) * (len(others) - 1) // 2)
+        adjusted = holm([*others["p_against_best"], *unmade])[: len(others)]
+        clear.append(bool(worse := study.names(others.loc[adjusted < ALPHA, "method"])))
         if worse:
-            only = "The" if (adjusted < ALPHA).all() else "Only the"
-            gaps = f"{only} gap to {worse}" if len(rows) > 2 else "That gap"
-            text += f" {gaps} stands out from the variation between folds."
-        found.append(text)
-        clear.append(bool(worse))
+            found.append(f"The gap to {worse} stands out from the variation between folds.")
     if not all(clear):
-        rest = "No other difference" if any(clear) else "No difference"
-        found.append(f"{rest} from the lowest error stands out from the variation between folds.")
+        rest = "No other gap" if any(clear) else "No gap"
+        found.append(f"{rest} stands out from the variation between folds.")
     return [" ".join(found)] if found else []
 
 
-def cells(study: Study, row: Any) -> list[str]:
+def cells(study: Study, row: Any, se: float) -> list[str]:
+    """`se` sets the digits, which all methods share lest rounding invent a difference."""
     if row.status != "ok":
         status = "n/a" if row.status == "not_applicable" else f"failed ({row.status})"
         return [status.replace("_", " "), EMPTY, EMPTY, EMPTY]
     ratio = interval(row.ratio, row.low, row.high, row.ratio_se)
     return [
-        estimate(row.cv_error, row.cv_error_se),
+        estimate(row.cv_error, row.cv_error_se, se),
         "1" if row.method == study.reference else ratio,
-        number(row.cv_error_own, row.cv_error_se),
         number(row.df),
+        number(row.cv_error_own, se),
     ]
 
 
@@ -77,19 +77,24 @@ def table(study: Study) -> Table | None:
     if not study.config.applications:
         return None
     data = study.narrowed(errors(study))
+    heads = ["Error", "Ratio", "df"]
+    notes = [
+        "Error: mean squared error of held-out predictions, in the squared units of y, with its "
+        "standard error between folds.",
+        f"Ratio: to {study.phrase(study.reference)}, with a 95% interval paired by fold, unless "
+        "that is too narrow to print. Folds share their training data, so intervals are only a "
+        "guide. df: of the fit to all the data.",
+    ]
+    if ((data["cv_error_own"] / data["cv_error"] - 1).abs() > 0.01).any():
+        heads.append("Own predictions")
+        notes.append("Own predictions: the error of a method's own curve, not an interpolant.")
+    finest = data.groupby("application")["cv_error_se"].min()
     rows = [
         Row(
             [study.label(row.method)],
-            cells(study, row),
+            cells(study, row, finest[row.application])[: len(heads)],
             f"{study.label(row.application)} (n = {row.n}, {row.folds} folds)",
         )
         for row in list[Any](data.itertuples())
     ]
-    notes = [
-        "Error: mean squared error of held-out predictions, in the squared units of y, with its "
-        "standard error between folds. All methods predict by interpolating their fitted values; "
-        "the third column uses a method's own predictions, if it makes any.",
-        f"Ratio: to {study.phrase(study.reference)}, with a 95% interval paired by fold. Folds "
-        "share their training data, so intervals are only a guide.",
-    ]
-    return Table(["Method"], ["Error", "Ratio", "Own predictions", "df"], rows, data, notes=notes)
+    return Table(["Method"], heads, rows, data, notes=notes)

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis._claim import setbacks, wins
+from analysis._claim import beats, setbacks
 from analysis._compare import Draws, judged, loss_name, rivals
 from smoothbench.reporting import Bold, Study, Table
 from smoothbench.reporting.digits import EMPTY, brief
@@ -35,8 +35,8 @@ def findings(study: Study) -> list[str]:
         return []
     text = (
         f"{HERE} judges each comparison twice, the second time with each method's λ picked by the "
-        f"true function. {study.names([study.config.claim])} then beats every "
-        f"competitor in {wins(study, data)}."
+        f"true function. {study.names([study.config.claim])} then "
+        f"{beats(data, 'every competitor')}."
     )
     return [" ".join([text + setbacks(study, data), *no_path(study)])]
 

@@ -23,7 +23,7 @@ def table(study: Study) -> Table | None:
     }
     notes = [
         f"Ratio: the method's {loss_name(study)} over that of {reference}, with a 95% confidence "
-        "interval that is not adjusted for multiplicity.",
+        "interval unless that is too narrow to print. It is not adjusted for multiplicity.",
         "Wins: draws on which it does better, ties counting half, with the standard error.",
         "Adjusted p: two-sided test that the ratio is 1, by Holm's method over all comparisons.",
         f"Replicates needed: for an interval within {100 * precision:g}% of the ratio; "

@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from analysis._compare import Draws, loss_name
-from analysis._rank import BOLD, fields, overall, standings
-from smoothbench.reporting import Bold, Row, Study, Table
-from smoothbench.reporting.digits import EMPTY, interval
-from smoothbench.reporting.study import legend_of, marked
+from analysis._rank import BOLD, INTERVALS, fields, overall, standing, standings
+from smoothbench.reporting import Row, Study, Table
+from smoothbench.reporting.digits import EMPTY
+from smoothbench.reporting.study import legend_of
 from smoothbench.reporting.text import HERE
 
 
@@ -17,9 +17,7 @@ def findings(study: Study) -> list[str]:
 
 
 def line(study: Study, heading: str, row: Any) -> Row:
-    text = "1" if row.method == row.against else interval(row.ratio, row.low, row.high, row.se)
-    place = f"{row.rank:.0f}" if row.rank > 0 else EMPTY
-    cells = [place, marked(Bold(text) if row.among_best else text, row)]
+    cells = [f"{row.rank:.0f}" if row.rank > 0 else EMPTY, standing(row)]
     return Row([study.label(row.method)], cells, heading)
 
 
@@ -35,7 +33,7 @@ def table(study: Study) -> Table | None:
         return None
     rows = [line(study, name, row) for name, data in blocks.items() for row in data.itertuples()]
     notes = [
-        "In brackets: 95% intervals for the Monte Carlo error; the scenarios are taken as fixed.",
+        f"{INTERVALS} The scenarios are taken as fixed.",
         BOLD,
         *legend_of(rows),
         *study.reasons(study.measure, f"{study.measure}_se"),

@@ -1,16 +1,14 @@
 """The geometric-mean ratio to the reference at each level of each factor of the study."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from analysis._compare import Draws, loss_name
-from analysis._rank import BOLD, Field, fields, standings
-from smoothbench.reporting import Bold, Row, Study, Table
-from smoothbench.reporting.digits import estimate
+from analysis._rank import BOLD, INTERVALS, Field, fields, standing, standings
+from smoothbench.reporting import Row, Study, Table
 from smoothbench.reporting.labels import LEVELS
-from smoothbench.reporting.study import legend_of, marked
+from smoothbench.reporting.study import legend_of
 
 
 def levels(study: Study, field: Field) -> Iterator[tuple[str, str, Field]]:
@@ -27,27 +25,21 @@ def levels(study: Study, field: Field) -> Iterator[tuple[str, str, Field]]:
             yield factor, level, field._replace(scenarios=members)
 
 
-def cell(row: Any) -> str:
-    if row is None:
-        return "n/a"
-    text = "1" if row.method == row.against else estimate(row.ratio, row.se)
-    return marked(Bold(text) if row.among_best else text, row)
-
-
 def table(study: Study) -> Table | None:
     draws, rows, frames = Draws.of(study), [], []
     for field in fields(study, draws):
         for factor, level, part in levels(study, field):
             data = standings(study, draws, part)
             found = {row.method: row for row in data.itertuples()}
-            cells = [cell(found.get(method)) for method in study.methods]
+            cells = [standing(found[m]) if m in found else "n/a" for m in study.methods]
             rows.append(Row([factor, level], cells, field.name))
             frames.append(data.assign(factor=factor, level=level))
     if not rows:
         return None
     notes = [
         f"Ratios are to the method shown as 1: {study.phrase(study.reference)}, wherever all its "
-        "fits exist. Monte Carlo standard errors are in parentheses.",
+        "fits exist.",
+        INTERVALS,
         BOLD,
         *legend_of(rows),
         *study.reasons(f"{study.measure}_se"),

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
 from smoothbench.reporting import Row, Study, Table
-from smoothbench.reporting.digits import EMPTY, brief, estimate, listed, number
+from smoothbench.reporting.digits import EMPTY, brief, interval, listed, number
 from smoothbench.reporting.paired import compare
 from smoothbench.reporting.study import legend_of, marked
 
@@ -35,7 +36,7 @@ def choices(study: Study, fits: pd.DataFrame, candidates: pd.DataFrame) -> Itera
             row["typical"] = values.astype(str).mode()[0]
         offered = candidates.loc[candidates["setting"] == f"{name}_candidates", "value"]
         if name == "lam":
-            row |= {"at_end": ok["at_path_end"].mean(), "ratio": cost.ratio, "ratio_se": cost.se}
+            row |= {"at_end": ok["at_path_end"].mean(), "ratio_se": cost.se} | asdict(cost)
         elif offered.nunique() > 1:
             row["at_end"] = values.isin([offered.min(), offered.max()]).mean()
         row["varies"] = name == "lam" or offered.nunique() > 1 or values.astype(str).nunique() > 1
@@ -50,7 +51,7 @@ def audit(study: Study) -> pd.DataFrame:
         for (scenario, method), fits in study.fits.groupby(["scenario", "method"], sort=False)
         for row in choices(study, fits, offered.get((scenario, method), study.settings[:0]))
     ]
-    names = "scenario method setting typical lowest highest at_end ratio ratio_se varies"
+    names = "scenario method setting typical lowest highest at_end ratio ratio_se low high varies"
     counts = study.summary[["scenario", "method", "ok", "failures", "not_applicable"]]
     return pd.DataFrame(rows, columns=names.split()).merge(counts)
 
@@ -71,18 +72,16 @@ def findings(study: Study) -> list[str]:
         )
     shares = data.groupby(["method", "setting"], sort=False)["at_end"].mean()
     ends: list[Any] = list(shares[shares >= 0.005].items())
-    each = [f"{v:.0%} of fits for the {name(s)} of {study.phrase(m)}" for (m, s), v in ends]
-    return found + ([f"The choice lies at an end of its range in {listed(each)}."] if each else [])
+    each = [f"the {name(s)} of {study.phrase(m)} ({v:.0%} of fits)" for (m, s), v in ends]
+    found += [f"An end of the search range is reached by {listed(each)}."] if each else []
+    return [" ".join(found)] if found else []
 
 
 def shown(value: Any) -> str:
     if isinstance(value, str):
         return value
-    return (
-        f"{value:.0f}"
-        if float(value).is_integer() and abs(value) < 1e6
-        else number(value, 0.3 * abs(value) / 10)
-    )
+    whole = float(value).is_integer() and abs(value) < 1e6
+    return f"{value:.0f}" if whole else number(value, 0.03 * abs(value))
 
 
 def table(study: Study) -> Table | None:
@@ -94,11 +93,12 @@ def table(study: Study) -> Table | None:
             cells = [marked(shown(row.typical), row), shown(row.lowest), shown(row.highest)]
             cells += [f"{100 * row.at_end:.0f}" if row.at_end >= 0 else EMPTY]
             stub = [*study.stub(key), study.label(row.method), name(row.setting)]
-            rows.append(Row(stub, [*cells, estimate(row.ratio, row.ratio_se)], study.setting(key)))
+            cost = interval(row.ratio, row.low, row.high, row.ratio_se)
+            rows.append(Row(stub, [*cells, cost], study.setting(key)))
     notes = [
         "At an end: fits whose choice is the first or last candidate, where the range may have cut "
         "the search short. Cost: the MSE at the chosen λ over that at the best on the path, with "
-        "its Monte Carlo standard error. For a setting that is no number, the median is its mode.",
+        "its 95% Monte Carlo interval. For a setting that is no number, the median is its mode.",
         *legend_of(rows),
     ]
     for method, own in data[~tuned].groupby("method", sort=False):

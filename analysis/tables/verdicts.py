@@ -13,11 +13,16 @@ TITLE = "Verdicts on the claim"
 
 
 def findings(study: Study) -> list[str]:
-    return verdict(study, pointer=f" ({HERE})")
+    first, *rest = verdict(study, pointer=f" ({HERE})") or [""]
+    return [text for text in (first, " ".join(rest)) if text]
 
 
 def score(rows: pd.DataFrame) -> str:
     return "/".join(str((rows["verdict"] == verdict).sum()) for verdict in VERDICTS)
+
+
+def flagged(text: str, rows: pd.DataFrame) -> str:
+    return Bold(text) if (rows["verdict"] == "contradicted").any() else text
 
 
 def cell(rows: pd.DataFrame) -> str:
@@ -25,8 +30,7 @@ def cell(rows: pd.DataFrame) -> str:
         return EMPTY
     whole = (rows["pairs"] == rows["replicates"]).all()
     ratio = brief(np.exp(np.log(rows["ratio"]).mean()), rows["se"].mean()) if whole else EMPTY
-    text = f"{ratio} ({score(rows)})"
-    return Bold(text) if (rows["verdict"] == "contradicted").any() else text
+    return flagged(f"{ratio} ({score(rows)})", rows)
 
 
 def table(study: Study) -> Table | None:
@@ -41,7 +45,8 @@ def table(study: Study) -> Table | None:
     for (added, function), own in data.groupby(["added_scenario", "function"], sort=False):
         cells = [cell(own[own["method"] == method]) for method in methods]
         if everything["method"].nunique() > 1:
-            cells.append(score(hardest(everything[everything["scenario"].isin(own["scenario"])])))
+            worst = hardest(everything[everything["scenario"].isin(own["scenario"])])
+            cells.append(flagged(score(worst), worst))
         heading = (
             "Added scenarios" if added else "Main study" if data["added_scenario"].any() else ""
         )
@@ -55,7 +60,7 @@ def table(study: Study) -> Table | None:
     if everything["method"].nunique() > 1:
         heads.append("Against all")
         notes.append(
-            "Against all, it must beat every competitor, and is worse if any one beats it."
+            "Against all: better if it beats every competitor, and worse if any one beats it."
         )
     if any(isinstance(text, Bold) for row in rows for text in row.cells):
         notes.append("Bold: it is worse in at least one scenario.")
@@ -63,7 +68,8 @@ def table(study: Study) -> Table | None:
         notes.append("No ratio is given where fits are missing.")
     if (data["added_method"] | data["added_scenario"]).any() and fewer < study.config.replicates:
         notes.append(f"Added methods and scenarios have {counted(fewer, 'replicate')}.")
-    caption = f"Ratio of the {loss_name(study)} of {claimant} to that of each competitor."
+    rival = "each competitor" if len(methods) > 1 else study.names(methods)
+    caption = f"Ratio of the {loss_name(study)} of {claimant} to that of {rival}."
     return Table(
         ["Function"], heads, rows, data, caption, notes + study.reasons(f"{study.measure}_se")
     )

@@ -58,7 +58,8 @@ def test_rounding_moves_a_value_by_a_small_part_of_its_error(value, share):
 
 def test_intervals_and_p_values():
     assert interval(0.4123, 0.3312, 0.5133, 0.045) == "0.41 [0.33, 0.51]"
-    assert interval(1.0003, 1.00001, 1.0006, 0.00015) == "1.00 [1.00, 1.00]"
+    assert interval(1.0003, 1.00001, 1.0006, 0.00015) == "1.000"
+    assert interval(0.7608, 0.7571, 0.7644, 0.0019) == "0.761 [0.757, 0.764]"
     assert [p_value(p) for p in (0.0004, 0.0499, 0.05, 1)] == ["<0.001", "0.049", "0.050", "1.000"]
 
 

@@ -100,6 +100,11 @@ def test_equal_methods_are_rarely_told_apart_and_a_worse_one_is():
     assert not marks[:, 4].any()
 
 
+def test_a_near_twin_of_the_best_is_marked_with_it():
+    best = losses(np.random.default_rng(9), [1], 30)[0]
+    assert among_best(np.array([best, 1.002 * best, 1.02 * best])).tolist() == [True, True, False]
+
+
 def test_a_mean_over_survivors_is_never_best():
     rows = losses(np.random.default_rng(7), [0.1, 1, 2], 30)
     rows[0, 3] = np.nan

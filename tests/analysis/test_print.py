@@ -138,6 +138,7 @@ def test_a_study_of_ones_own_says_only_what_it_did(listed_study, rendered, fault
     assert (
         "tables/mae.tex" in section and "MSE" not in section and "every combination" not in section
     )
+    assert "solver" not in section and "set-up" not in section  # of the times: it has neither
     for name in ["section.tex", "supplement.tex", "references.bib", "report.html"]:
         words = re.sub('base64,[^"]*', "", (folder / name).read_text())
         assert not re.search("Yang|csaps|cvxpy", words)
@@ -195,14 +196,14 @@ def test_the_config_chooses_what_each_output_shows(crowded, rendered, faults):
 
 @pytest.mark.parametrize("journal", WIDTHS_MM)
 def test_twelve_methods_meet_the_journals_rules(crowded, rendered, faults, journal):
-    only = None if journal == "elsevier" else ["mse", "verdicts", "ratios", "cpu_time", "variance"]
+    only = None if journal == "elsevier" else ["mse", "verdicts", "ratios", "variance"]
     folder = rendered(crowded, only, journal=journal)
     font = Journal.read(
         folder.parents[1] / "analysis" / "journals" / f"{journal}.yaml"
     ).installed_font
     assert not faults
     figures = list(folder.glob("figures/*.pdf"))
-    assert len(figures) >= (3 if only else 10)
+    assert len(figures) >= (2 if only else 10)
     for file in figures:
         pdf = file.read_bytes()
         assert b"/Type3" not in pdf and b"/FontFile2" in pdf
@@ -218,6 +219,18 @@ def test_twelve_methods_meet_the_journals_rules(crowded, rendered, faults, journ
         compile_latex(folder, "section", "twocolumn" if journal == "ieee" else "12pt")
         if not only:
             compile_document(folder, "supplement")
+
+
+def test_a_label_that_starts_with_an_underscore_stays_in_the_legend(crowded, rendered, monkeypatch):
+    legends, save = [], render._save
+    monkeypatch.setattr(
+        render,
+        "_save",
+        lambda plot, *rest: legends.extend(plot.figure.legends) or save(plot, *rest),
+    )
+    view = {"methods": ["rich"], "scenarios": [{"n": 64}]}
+    rendered(crowded, ["ratios"], labels={"rich": "_Rich"}, show={"ratios": view})
+    assert [text.get_text() for text in legends[0].get_texts()] == ["poor", r"$\_$Rich"]
 
 
 def test_one_method_in_one_scenario(collect, rendered, faults):

@@ -32,7 +32,7 @@ def test_claims_report_wins_losses_ties_and_missing_fits(crowded, rendered):
     bare = read(folder, "claims", "scenario", "method").loc[(GRID, "bare")]
     assert (bare["verdict_oracle"], bare["ratio_oracle"]) == ("supported", bare["ratio"])
     report = (folder / "report.html").read_text()
-    assert "each of its 11 competitors in none of the four scenarios" in report
+    assert "not have a significantly lower MSE than all 11 competitors in any scenario" in report
     assert "It loses in all four scenarios" in report
 
 

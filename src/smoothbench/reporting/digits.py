@@ -49,16 +49,19 @@ def number(value: float, se: float = 0) -> str:
     return _written("{}", se, value)
 
 
-def estimate(value: float, se: float) -> str:
-    """0.123 (0.004): a value and its standard error."""
-    return _written("{} ({})", se, value, se) if isfinite(se) else number(value)
+def estimate(value: float, se: float, digits_of: float | None = None) -> str:
+    """0.123 (0.004): a value and its standard error, to the digits of that or another error."""
+    return _written("{} ({})", digits_of or se, value, se) if isfinite(se) else number(value)
 
 
 def interval(value: float, low: float, high: float, se: float) -> str:
-    """1.52 [1.41, 1.63]: a ratio and its confidence limits, to at most three digits."""
+    """1.52 [1.41, 1.63]: a ratio and its limits, unless even a third decimal cannot part them."""
     if not isfinite(high):
         return number(value)
-    return _written("{} [{}, {}]", _coarse(value, se), value, low, high)
+    for error in (_coarse(value, se), _coarse(value, se) / 10):
+        if high - low > error / 2:
+            return _written("{} [{}, {}]", error, value, low, high)
+    return number(value, error)
 
 
 def p_value(p: float) -> str:

@@ -31,12 +31,8 @@ class Placed:
         findings = self.item.findings
         if not self.number or any(text.HERE in finding for finding in findings):
             return findings
-        first, space, rest = self.item.caption.split(". ")[0].rstrip(".").partition(" ")
-        subject = (
-            (first.lower() if first[1:] == first[1:].lower() and "-" not in first[:2] else first)
-            + space
-            + rest
-        )
+        subject = self.item.caption.split(". ")[0].rstrip(".")
+        subject = re.sub(r"^(A|[A-Z][a-z]+)\b", lambda word: word[0].lower(), subject)
         verb = "gives" if self.item.kind == "tables" else "shows"
         return [" ".join([f"{text.HERE} {verb} {subject}.", *findings])]
 
@@ -49,11 +45,8 @@ def assemble(root: Path, folder: Path) -> list[str]:
     contents = yaml.safe_load((root / "analysis" / "contents.yaml").read_bytes())
     listed: list[str] = contents["section"] + contents["supplement"]
     items = _in_order(found, listed)
-    wanted = study.config.section
-    if wanted is None:
-        wanted = [
-            name.replace("tables/mse", f"tables/{study.measure}") for name in contents["section"]
-        ]
+    usual = [name.replace("/mse", f"/{study.measure}") for name in contents["section"]]
+    wanted = usual if study.config.section is None else study.config.section
     chosen = {i.name: i for name in wanted for i in items if name in (i.name, i.stem)}
     section = _numbered(list(chosen.values()), "")
     supplement = _numbered([item for item in items if item.name not in chosen], "S")

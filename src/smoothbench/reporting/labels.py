@@ -14,9 +14,9 @@ from smoothbench.study.results import Results
 LEVELS = {"snr": "SNR", "sigma": "\N{GREEK SMALL LETTER SIGMA}"}
 
 # Words of the field that are no one's name, and those of them that take "the".
-NOUNS = "spline|filter|smoother|estimator|lasso|mean|median|average|polynomial|process|series|hat"
+NOUNS = "spline|filter|smoother|estimator|kernel|lasso|mean|median|average|polynomial|process|hat"
 COMMON = (
-    f"{NOUNS}|adaptive|smoothing|trend|kernel|wavelet|local|locally|running|moving|fused|cubic|"
+    f"{NOUNS}|adaptive|smoothing|trend|wavelet|local|locally|running|moving|fused|cubic|"
     "linear|quadratic|robust|penalised|penalized|regression|natural|free-knot|pilot-weighted|wide|sine"
 )
 
@@ -25,7 +25,7 @@ def in_a_sentence(label: str) -> str:
     """'Local polynomial, degree 2' as 'the local polynomial (degree 2)'. A name stays as it is."""
     name, _, variant = label.partition(", ")
     name = re.sub(rf"(?i)^({COMMON})(?= |$)", lambda word: word[0].lower(), name)
-    counted = re.search(rf"(^|[ -])({NOUNS})( with.*| \(.*)?$", name)
+    counted = re.search(rf"(^|[ -])({NOUNS}|series)( with.*| \(.*)?$", name)
     article = "the " if counted and not re.match(r"(?i)(the|an?|our) |\S+'s ", name) else ""
     return f"{article}{name} ({variant})" if variant else article + name
 

@@ -16,6 +16,7 @@ from smoothbench.reporting.text import OPEN, latex
 
 # Sizes are counted in characters and lines of the table's 8-point type.
 CHARACTER_MM, GAP = 1.42, 2
+SQUEEZE = 1.12  # the count runs high, and a table that is a little too wide is scaled down
 LINES_ON_A_PAGE = 53
 WIDEST_STUB, WIDEST_TEXT = 32, 44
 
@@ -73,7 +74,7 @@ def to_latex(table: Table, width_mm: float, environment: str = "table", fill: bo
     notes = " ".join(table.notes)
     spare = LINES_ON_A_PAGE - 3 - len(table.caption) // 40 - len(notes) // 75
     floats: list[str] = []
-    for part in _across(stubs, columns, width_mm / CHARACTER_MM):
+    for part in _across(stubs, columns, SQUEEZE * width_mm / CHARACTER_MM):
         shown = stubs + columns[part]
         rows = [Row(row.stub, row.cells[part], row.group) for row in table.rows]
         for page in _down(rows, shown, spare):

@@ -18,6 +18,8 @@ from smoothbench.fit import Floats
 ALPHA = 0.05
 # Two solvers of one estimator differ by about this share. It is rounding, never a win.
 TIE = 1e-7
+# Near twins, such as two cubic splines, differ significantly by amounts that matter to no one.
+NEGLIGIBLE = 0.01
 
 
 def mean_se(values: Floats) -> tuple[float, float]:
@@ -102,7 +104,7 @@ def holm(p_values: ArrayLike) -> Floats:
 
 
 def among_best(losses: Floats) -> NDArray[np.bool_]:
-    """Mark the method (first axis) of least loss, and all that cannot be told from it.
+    """Mark the method (first axis) of least loss, and all that are not clearly worse.
 
     Only complete methods compete. The best is picked from the data, so the adjustment covers every
     pair, not only the pairs that hold the best. With nothing to test, nothing is marked.
@@ -115,7 +117,7 @@ def among_best(losses: Floats) -> NDArray[np.bool_]:
     best = min(complete, key=lambda i: compare(losses[i], losses[complete[0]]).ratio)
     pairs = list(combinations(complete, 2))
     adjusted = holm([compare(losses[i], losses[j]).p for i, j in pairs])
-    marked[best] = True
+    marked[complete] = [compare(losses[i], losses[best]).ratio < 1 + NEGLIGIBLE for i in complete]
     for pair, p in zip(pairs, adjusted, strict=True):
         if best in pair and p >= ALPHA:
             marked[list(pair)] = True

@@ -176,7 +176,7 @@ def _decimal(value: float, _: float) -> str:
 
 def _log_locator(decades: float, most: int) -> ticker.Locator:
     if decades < 0.45:
-        return ticker.MaxNLocator(most - 1, steps=[1, 2, 5, 10])
+        return ticker.MaxNLocator(most - 2, steps=[1, 2, 4, 5, 10])
     for steps in ([1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3]):
         if len(steps) * decades <= most + 0.5:
             return ticker.LogLocator(subs=steps, numticks=99)
@@ -194,7 +194,11 @@ def _legend(figure: Figure, characters: int) -> int:
         stacks = even_parts(len(labels), rows)
         widths = [max(map(len, labels[stack])) + 9 for stack in stacks]
         if sum(widths) <= characters or len(stacks) == 1:
-            figure.legend(entries.values(), labels, loc="outside upper center", ncols=len(stacks))
+            legend = figure.legend(
+                entries.values(), labels, loc="outside upper center", ncols=len(stacks)
+            )
+            for key in legend.get_lines():  # a dot of the data would be too small to see
+                key.set_markersize(max(key.get_markersize(), 6 * (key.get_marker() == ".")))
             return rows + 1
     return 0
 

@@ -127,14 +127,16 @@ class Study(Labelled):
         """What the provenance holds of an entry's file: its `defaults`, what it `takes`, ..."""
         return dict(self.provenance.get("plugins", {}).get(folder, {}).get(entry.plugin, {}))
 
+    def options(self, method: str) -> dict[str, Any]:
+        """A method's options in the simulation, defaults included."""
+        entry = self.entries[method]
+        return dict(self.plugin("methods", entry).get("defaults", {}) | entry.options)
+
     def told_sigma(self, methods: Sequence[str]) -> str:
         """A sentence on those of these methods that are given the true noise level, if any are."""
         told = [name for name in methods if name in self.provenance.get("given_sigma", [])]
-        return (
-            f"The true noise level {LEVELS['sigma']} is given to {self.names(told)}."
-            if told
-            else ""
-        )
+        text = f"The true noise level {LEVELS['sigma']} is given to {self.names(told)}."
+        return text if told else ""
 
     def look(self, method: str) -> Look:
         """A method's colour, dashes and marker, the same in every figure."""
@@ -159,7 +161,7 @@ class Study(Labelled):
             some = len(rows.drop_duplicates(["scenario", "method"])) < everyone
             who = f" for {self.names(rows['method'])}" if some else " in some scenarios"
             where = "" if not some and rows["scenario"].nunique() == len(self.keys) else who
-            sentences.append(f"{what or 'Left empty'}{where}: {str(reason).rstrip('.')}.")
+            sentences.append(f"{what or 'Not available'}{where}: {str(reason).rstrip('.')}.")
         return sentences
 
     def table(

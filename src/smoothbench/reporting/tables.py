@@ -12,6 +12,7 @@ import pandas as pd
 
 from smoothbench.reporting.digits import EMPTY, even_parts, number
 from smoothbench.reporting.text import html, markdown, plain
+from smoothbench.tabular.formulas import inert
 
 
 class Bold(str):
@@ -120,14 +121,9 @@ def _html_template() -> jinja2.Template:
 def to_csv(frame: pd.DataFrame) -> str:
     """The frame as CSV. Text that a spreadsheet would run as a formula gets a leading quote."""
     frame = frame.copy()
-    for i, dtype in enumerate(frame.dtypes):
-        if pd.api.types.is_string_dtype(dtype):
-            risky = {v: _inert(v) for v in set(map(str, frame.iloc[:, i])) if _inert(v) != v}
-            if risky:
-                frame.isetitem(i, frame.iloc[:, i].replace(risky).to_numpy())
-    return frame.to_csv(index=False, header=[_inert(str(c)) for c in frame], lineterminator="\n")
-
-
-def _inert(text: str) -> str:
-    text = plain(text)
-    return f"'{text}" if re.match(r"\s*([=@]|[+-](?![\d.e+-]*$))", text) else text
+    for i in (i for i, dtype in enumerate(frame.dtypes) if pd.api.types.is_string_dtype(dtype)):
+        column = frame.iloc[:, i]
+        safe = {text: inert(plain(text)) for text in set(map(str, column))}
+        frame.isetitem(i, column.replace({k: v for k, v in safe.items() if k != v}).to_numpy())
+    heads = [inert(plain(str(head))) for head in frame]
+    return frame.to_csv(index=False, header=heads, lineterminator="\n")

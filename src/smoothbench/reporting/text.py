@@ -49,8 +49,9 @@ def plain(text: str) -> str:
 
 
 def literal(text: str) -> str:
-    """For Matplotlib, which would read any pair of $ signs as mathematics."""
-    return convert(text, lambda words: words.replace("$", r"\$"), "${}$".format)
+    """For Matplotlib, which sets $...$ as mathematics and leaves _labels out of a legend."""
+    escaped = convert(text, lambda words: words.replace("$", r"\$"), "${}$".format)
+    return re.sub("^_", r"$\\_$", escaped)
 
 
 def markdown(text: str) -> str:

@@ -19,7 +19,7 @@ RULES = {
     "gcv": "generalised cross-validation (GCV)",
     "reml": "restricted maximum likelihood (REML)",
     "cv": "ten-fold cross-validation",
-    "auto": "generalised cross-validation (GCV), guarded by held-out error",
+    "auto": "guarded generalised cross-validation (guarded GCV)",
 }
 DEGREES = ["constant", "linear", "quadratic", "cubic", "quartic", "quintic"]
 OPENINGS = {"noises": "The data have ", "designs": "The design has "}  # of a lower-case docstring
@@ -70,45 +70,40 @@ class Descriptions:
     def rule(self, name: str) -> str:
         """A tuning rule in words; after its first mention, by its initials."""
         words = RULES.get(name, name)
-        known = any(RULES.get(seen, "")[:20] == words[:20] for seen in self.rules)
+        known = name in self.rules or (name == "auto" and "gcv" in self.rules)
         self.rules.add(name)
-        return re.sub(r".*\((\w+)\)", r"\1", words) if known else words
+        return re.sub(r".*\((.+)\)", r"\1", words) if known else words
 
     def __call__(self, folder: str, entry: Any) -> Verbatim:
         if folder == "data":
-            file = self.study.root / Path(entry.file or entry.dataset).with_suffix(".tex")
-            own = (
-                file.read_text(encoding="utf-8") if file.is_file() and not entry.description else ""
-            )
-            return Verbatim(own.strip() or text.latex(entry.description or ""))
+            own = self._source(entry.file or entry.dataset)
+            return Verbatim(text.latex(entry.description) if entry.description else own.strip())
         plugin = self.study.plugin(folder, entry)
-        first = self._first.setdefault((folder, entry.plugin), entry)
-        file = Path(plugin.get("file", f"{folder}/{entry.plugin}.py")).with_suffix(".tex")
-        exists = "defaults" in plugin and (self.study.root / file).is_file()
-        source = (self.study.root / file).read_text(encoding="utf-8") if exists else ""
-        variant = self.study.phrase(first.name) if first.name != entry.name else None
+        file = Path(plugin.get("file", f"{folder}/{entry.plugin}")).with_suffix(".tex")
+        source = self._source(file) if "defaults" in plugin else ""
         options = plugin.get("defaults", {}) | entry.options
+        first = self._first.setdefault((folder, entry.plugin), entry)
+        variant = self.study.phrase(first.name) if first.name != entry.name else None
         if variant and folder == "methods" and "variant" not in source:
             earlier = plugin.get("defaults", {}) | first.options
-            changed = {key: value for key, value in options.items() if earlier.get(key) != value}
-            return Verbatim(
-                text.latex(f"This is {variant} with {_settings(changed) or 'no change'}.")
-            )
-        if not exists:
-            summary = (
-                self.study.description(folder, entry).rstrip(".") if folder != "measures" else ""
-            )
+            changed = _settings({k: v for k, v in options.items() if earlier.get(k) != v})
+            return Verbatim(text.latex(f"This is {variant} with {changed or 'no change'}."))
+        if not source:
+            summary = "" if folder == "measures" else self.study.description(folder, entry)
             summary = OPENINGS.get(folder, "") + summary if summary[:1].islower() else summary
-            settings = f"We use {_settings(entry.options)}." if entry.options else ""
-            return Verbatim(
-                text.latex(f"{summary}. {settings}".strip(". ") + "." * bool(summary or settings))
-            )
+            settings = _settings({k: v for k, v in options.items() if v is not None})
+            sentences = [summary.rstrip("."), settings and f"We use {settings}"]
+            return Verbatim(text.latex(" ".join(f"{words}." for words in sentences if words)))
         context = {"variant": variant, "given": entry.options}
         try:
             filled = self._templates.from_string(source).render(options | context)
         except (jinja2.TemplateError, TypeError) as error:
             raise StudyError(f"{file}: {error}") from error
         return Verbatim(re.sub(r"(?m)^%.*\n", "", filled).strip())
+
+    def _source(self, beside: str | Path) -> str:
+        file = self.study.root / Path(beside).with_suffix(".tex")
+        return file.read_text(encoding="utf-8") if file.is_file() else ""
 
 
 def _settings(options: Mapping[str, Any]) -> str:
