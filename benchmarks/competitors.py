@@ -32,6 +32,17 @@ def geometric_mean(values):
     return np.exp(np.mean(np.log(values), axis=0))
 
 
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def head(*cells):
+    """Starts a Markdown table."""
+    print()
+    row(*cells)
+    row(":--", *["--:"] * (len(cells) - 1))
+
+
 def fit_all(name, x, draws, **options):
     """The fitted values, and the CPU seconds of each fit."""
     fit, fitted, seconds = load(f"methods/optional/{name}").fit, [], []
@@ -51,19 +62,19 @@ def against_sars(rng, replicates=200):
     short, long = np.linspace(0, 1, 101), np.linspace(0, 1, 201)
     jump = spline(long, [0.4, 0.4, 0.4, 0.4, 0.7], [2, -5, 5, 2, -3, -1, 2])
     examples = [(spline(short), 0.9, 0.144), (peak(4 * short - 2), 0.3, 0.015), (jump, 0.55, 0.044)]
-    print("MSE of free_knots, and over that of SARS")
+    head("`free_knots`", "MSE", "SARS, published", "Ratio")
     for number, (truth, sigma, published) in enumerate(examples, 1):
         draws = truth + sigma * rng.normal(size=(replicates, len(truth)))
         fitted = fit_all("free_knots", np.linspace(0, 1, len(truth)), draws)[0]
         errors = np.mean((fitted - truth) ** 2, axis=1)
         mean, se = errors.mean(), errors.std(ddof=1) / replicates**0.5
-        print(f"  Example {number}: {mean:.4f} ({se:.4f}), {mean / published:.2f}")
+        row(f"Example {number}", f"{mean:.4f} ({se:.4f})", published, f"{mean / published:.2f}")
 
 
-def against_mgcv(rng, replicates=16):
+def against_mgcv(rng):
     """Both have k cubic B-splines, second differences, and m parameters in the penalty."""
-    print("MSE of krivobokova over mgcv's, and mgcv's CPU time over its own")
-    for n, k, m in (400, 80, 10), (1000, 150, 15):
+    for n, k, m, replicates in (400, 80, 10, 16), (1000, 150, 15, 10):
+        head(f"`krivobokova` at n = {n}, k = {k}, m = {m}", "MSE over mgcv's", "Times as fast")
         x, ratios = np.linspace(0, 1, n), []
         for name in FUNCTIONS:
             truth = load(f"functions/{name}").f(x)
@@ -74,14 +85,17 @@ def against_mgcv(rng, replicates=16):
             theirs = np.loadtxt(
                 subprocess.check_output(command, input=rows, text=True, cwd=ROOT).splitlines()
             )
-            error = np.mean((ours - truth) ** 2) / np.mean((theirs[:, 1:] - truth) ** 2)
-            ratios.append((error, theirs[:, 0].sum() / seconds.sum()))
-            print(f"  n = {n}, k = {k}, m = {m}, {name}: {error:.2f}, {ratios[-1][1]:.0f}")
-        print("  geometric mean: {:.2f}, {:.0f}".format(*geometric_mean(ratios)))
+            own, other = (np.mean((each - truth) ** 2, axis=1) for each in (ours, theirs[:, 1:]))
+            ratio, speed = own.mean() / other.mean(), theirs[:, 0].sum() / seconds.sum()
+            se = np.std(own - ratio * other, ddof=1) / other.mean() / replicates**0.5
+            ratios.append((ratio, speed))
+            row(name, f"{ratio:.2f} ({se:.2f})", f"{speed:.0f}")
+        ratio, speed = geometric_mean(ratios)
+        row("Geometric mean", f"{ratio:.2f}", f"{speed:.0f}")
 
 
 def against_the_clock(rng, replicates=3, n=1000):
-    print(f"CPU ms of a fit at n = {n}: mean and greatest")
+    head(f"CPU ms of a fit at n = {n}", "Mean", "Greatest")
     for name in METHODS:
         seconds = []
         for x in np.linspace(0, 1, n), np.sort(rng.uniform(size=n)):
@@ -89,7 +103,7 @@ def against_the_clock(rng, replicates=3, n=1000):
                 for sd in np.full(n, 1 / 7), np.full(n, 1 / 3), (0.2 + x) / 3:
                     draws = truth + truth.std() * sd * rng.normal(size=(replicates, n))
                     seconds += fit_all(name, x, draws)[1].tolist()
-        print(f"  {name}: {1e3 * np.mean(seconds):.0f}, {1e3 * max(seconds):.0f}")
+        row(f"`{name}`", f"{1e3 * np.mean(seconds):.0f}", f"{1e3 * max(seconds):.0f}")
 
 
 if __name__ == "__main__":

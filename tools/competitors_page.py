@@ -107,7 +107,7 @@ def targets(_cores):
     output = subprocess.check_output(
         [sys.executable, ROOT / "benchmarks/competitors.py"], text=True
     )
-    return {"targets": f"```text\n{output}```"}
+    return {"targets": output.strip()}
 
 
 PARTS = {

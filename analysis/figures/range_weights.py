@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis._compare import Draws, loss_name
-from analysis._means import times
+from analysis._means import times, what_is_timed
 from smoothbench.reporting import Plot, Study
 from smoothbench.reporting.digits import brief, listed, number
 from smoothbench.reporting.paired import compare
@@ -101,7 +101,7 @@ def figure(study: Study) -> Iterator[Plot] | None:
         f"Range weights against an estimated penalty. (a) The {loss_name(study)} of each method "
         f"over that of {study.phrase(own)}, as a geometric mean over scenarios, with 95% Monte "
         "Carlo intervals where the noise allows them. Left of the line, range weights lose. "
-        "(b) The median CPU time of a fit, tuning included."
+        f"(b) The median CPU time of a fit. {what_is_timed(study)}"
     )
     panels = [("Error", error), ("Time", costs(study, own, rivals))]
     height = max(12, 1.7 * len(groups))

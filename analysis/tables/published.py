@@ -126,7 +126,8 @@ def table(study: Study) -> Table | None:
     notes = [
         note,
         f"Ours: {with_errors(study.config.replicates).replace('Means', 'means')}",
-        "Our draws are not the paper's. The last row is a geometric mean over the scenarios.",
+        "Our draws are not the paper's.",
+        f"The last row is a geometric mean over the scenarios that have a value for {first}.",
         *legend_of(rows),
     ]
     caption = f"{capital(study.measure_name(measure))}: published results, and ours."
