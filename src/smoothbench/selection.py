@@ -25,6 +25,18 @@ _TRUSTED = 0.5
 _NO_DF = 1e-7  # residual df under which a fit interpolates, and its GCV is 0 / 0
 
 
+def verdict(
+    rows: float, left: float, score: float, best_left: float, best_score: float
+) -> tuple[bool, bool]:
+    """Whether a fit that leaves these df beats the best so far, and whether it ends the search."""
+    if left < _NO_DF:  # only the end of a descent that has all but arrived there
+        wins = best_left <= min(4.0, REACH * rows)
+    else:
+        margin = 0.0 if left >= _TRUSTED * best_left else 2 * math.sqrt(2 / left)
+        wins = score + margin < best_score
+    return wins, not wins and left < REACH * best_left
+
+
 class Walk:
     """The rule above, for a path that is computed one fit at a time, from smooth to rough.
 
@@ -38,16 +50,11 @@ class Walk:
 
     def offer(self, df: float, log_gcv: float) -> None:
         left = self._rows - df
-        if self._offered == 0:
-            wins = True
-        elif left < _NO_DF:  # only the end of a descent that has all but arrived there
-            wins = self._best_left <= min(4, REACH * self._rows)
-        else:
-            margin = 0.0 if left >= _TRUSTED * self._best_left else 2 * math.sqrt(2 / left)
-            wins = log_gcv + margin < self._best_score
+        wins, self.ended = True, False
+        if self._offered:
+            wins, self.ended = verdict(self._rows, left, log_gcv, self._best_left, self._best_score)
         if wins:
             self.best, self._best_left, self._best_score = self._offered, left, log_gcv
-        self.ended = not wins and left < REACH * self._best_left
         self._offered += 1
 
 

@@ -2,12 +2,13 @@
 
 No held-out point of a barely resolved signal can be predicted, so that score can smooth it away,
 though following the data would cost little. But outliers and uneven noise also lead GCV towards
-interpolation. `auto_search` tells the two apart, by three signs of which any one will do.
+interpolation. `settle_doubt` tells the two apart, by three signs of which any one will do.
 """
 
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from smoothbench.fit import Floats
 from smoothbench.smoothers.basis import Basis
 from smoothbench.smoothers.held_out import BLEND, GCV, MALLOWS, HeldOut, advantage
 from smoothbench.smoothers.kernels.chain import Chain
-from smoothbench.smoothers.search import Scores, Search
+from smoothbench.smoothers.search import Minimum, Scores, Search
 
 _ROUGH_SHARE, _ROUGH_DF = 0.3, 12  # a rough fit has this share of the df, and this many
 # The error of the score's choice, as a multiple of the noise variance:
@@ -25,29 +26,48 @@ _OVER_SPIKES = 3.0  # and of the spikes' variance: so much that it must be signa
 _DEEP = 20.0  # times lower: a fall of GCV that a few close x seldom give by chance
 
 
-def auto_search(
-    basis: Basis, chain: Chain, held_out: HeldOut, sums: Callable[[Floats], Floats]
-) -> Search:
-    """The search whose minimum is the default's lam. `sums(lams)` is as `HeldOut.sums`."""
-    rows, scanned = held_out.rows, []
-    rough_df = max(_ROUGH_SHARE * rows, _ROUGH_DF)
+class Searched(Protocol):
+    def minimum(self) -> Minimum: ...
+
+    def least_lam(self) -> float: ...
+
+
+S = TypeVar("S", bound=Searched)
+
+
+def auto_search(basis: Basis, chain: Chain, held_out: HeldOut) -> Search:
+    """The search whose minimum is the default's lam."""
+    scanned = []
 
     def measure(rule: int, soft_cap: float, log_lams: Floats) -> Scores:
-        scanned.append(sums(np.exp(log_lams)))
+        scanned.append(held_out.sums(chain, np.exp(log_lams)))
         return held_out.scores(rule, scanned[-1], soft_cap)
 
     def search_by(rule: int, soft_cap: float = np.inf) -> Search:
-        limit = rows if rule == BLEND else np.inf  # the others go all the way to interpolation
-        scores = partial(measure, rule, soft_cap)
-        return Search(scores, basis.rough_log_lam, basis.order, rows=limit)
+        rows = held_out.rows if rule == BLEND else np.inf  # others go all the way to interpolation
+        return Search(partial(measure, rule, soft_cap), basis.rough_log_lam, basis.order, rows=rows)
 
     blend = search_by(BLEND)
-    lam, score, df = blend.minimum()
-    error, noise = math.exp(score) / rows, held_out.noise_variance
-    # A scan starts at about three quarters of the df.
-    rough_gcv_wins = held_out.scores(GCV, scanned[0])[1][0] < score
-    if not (df > rough_df or rough_gcv_wins or error > _SUSPECT * noise):
+    rough_gcv = held_out.scores(GCV, scanned[0])[1][0]
+    if not is_in_doubt(held_out, blend.minimum(), rough_gcv):
         return blend
+    return settle_doubt(chain, held_out, blend, rough_gcv, search_by)
+
+
+def is_in_doubt(held_out: HeldOut, blend: Minimum, rough_gcv: float) -> bool:
+    """`rough_gcv` is log GCV where a scan starts, at about three quarters of the df."""
+    if blend.df > _rough_df(held_out) or rough_gcv < blend.score:
+        return True
+    return math.exp(blend.score) / held_out.rows > _SUSPECT * held_out.noise_variance
+
+
+def settle_doubt(
+    chain: Chain, held_out: HeldOut, blend: S, rough_gcv: float, search_by: Callable[..., S]
+) -> S:
+    """`search_by(rule, soft_cap)` searches by one of `HeldOut.scores`."""
+    lam, score, df = blend.minimum()
+    error, noise = math.exp(score) / held_out.rows, held_out.noise_variance
+    rough_df, rough_gcv_wins = _rough_df(held_out), rough_gcv < score
 
     gcv = search_by(GCV)
     # Peaks one point wide look just like outliers. On an even grid, GCV is safe with both.
@@ -77,7 +97,11 @@ def auto_search(
     return gcv if peaks else smooth
 
 
-def _roughest(best: Search, *rivals: Search) -> Search:
+def _rough_df(held_out: HeldOut) -> float:
+    return max(_ROUGH_SHARE * held_out.rows, _ROUGH_DF)
+
+
+def _roughest(best: S, *rivals: S) -> S:
     for rival in rivals:
         lam = best.minimum().lam
         if rival.least_lam() < lam and rival.minimum().lam < lam:

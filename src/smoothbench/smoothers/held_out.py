@@ -12,7 +12,6 @@ s^2, a generous bound on the point's noise variance, and takes over there.
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -41,6 +40,8 @@ _RUNS = 0.1  # the share of points in a straight run, from which y counts as dis
 # The rules: the mean of log GCV and log held-out error; log GCV; and the log of Mallows's Cp.
 BLEND, GCV, MALLOWS = range(3)
 
+Workspace = tuple[Floats, Floats, Floats]
+
 
 class Errors(NamedTuple):
     """For each lam. The sums of squares are those of the means at the distinct x."""
@@ -58,7 +59,7 @@ class HeldOut:
     large one, and a point beside a jump does not.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, workspace: Workspace | None = None) -> None:
         n = len(sample.y)
         self._spikes, self.bounds, self._bends = np.empty(n), np.empty(n), np.empty(n - 2)
         outputs = self._spikes, self.bounds, self._bends
@@ -71,7 +72,7 @@ class HeldOut:
             pooled = sample.within / spare[seen].sum()
             self.bounds[seen] = _BOUND * np.maximum(sample.scatter[seen] / spare[seen], pooled)
         self._known: dict[tuple[Chain, bytes], Floats] = {}
-        self._workspace: tuple[Floats, Floats, Floats] | None = None
+        self._workspace = workspace
 
     def errors(self, chain: Chain, lams: Floats) -> Errors:
         sums = self.sums(chain, lams)
@@ -85,10 +86,10 @@ class HeldOut:
         return self._known[key]
 
     def _solve(self, chain: Chain, lams: Floats) -> Floats:
-        width = _WIDTH if len(chain.gaps) <= _MAX_WIDE_STEPS else _NARROW
         if self._workspace is None:
-            self._workspace = chain.workspace(width)
+            self._workspace = workspace_for(chain)
         room, fitted, variances = self._workspace
+        width = fitted.shape[1]
         blocks, points = in_blocks(lams, width), (chain.y, chain.weights, self._spikes, self.bounds)
         sums = np.empty((len(blocks), 4, width))
         for place in range(len(blocks)):
@@ -102,10 +103,14 @@ class HeldOut:
 
         Past `soft_cap`, df soon cost more than any fit can gain.
         """
-        sample, scores = self._sample, np.empty((3, sums.shape[1]))
-        price = self.noise_variance if rule == MALLOWS else self._excess_kurtosis
-        _scores(rule, sums, sample.within, sample.floor, self.rows, price, soft_cap, scores)
+        scores = np.empty((3, sums.shape[1]))
+        _scores(rule, sums, *self.constants(rule), soft_cap, scores)
         return scores[0], scores[1], scores[2]
+
+    def constants(self, rule: int) -> tuple[float, float, float, float]:
+        """What a score needs of the sample: `within`, `floor`, `rows` and `price` in `_scores`."""
+        price = self.noise_variance if rule == MALLOWS else self._excess_kurtosis
+        return self._sample.within, self._sample.floor, float(self.rows), price
 
     def df_price(self, df: Floats) -> Floats:
         """An addition to a log error, so that the smoother of two near equals wins.
@@ -140,10 +145,13 @@ class HeldOut:
 
     def by_point(self, chain: Chain, lams: list[float]) -> list[Floats]:
         """The terms of the held-out error, for as many lam as the narrowest pass takes."""
-        # `fit_many` shares one chain among its curves.
-        self._solve(replace(chain, y=self._sample.y), np.array(lams))
+        self._solve(chain, np.array(lams))
         assert self._workspace is not None
         return [self._workspace[1][:, lane].copy() for lane in range(len(lams))]
+
+
+def workspace_for(chain: Chain) -> Workspace:
+    return chain.workspace(_WIDTH if len(chain.gaps) <= _MAX_WIDE_STEPS else _NARROW)
 
 
 def block_errors(
@@ -162,7 +170,7 @@ def advantage(errors: Floats, rival_errors: Floats) -> float:
     A gain that rests on k points cannot pass sqrt(k), however large it is.
     """
     gains = rival_errors - errors
-    return float(gains.sum() / (np.linalg.norm(gains) or 1.0))
+    return float(gains.sum() / (math.sqrt(gains.dot(gains)) or 1.0))
 
 
 @kernel
@@ -199,7 +207,7 @@ def _bend(y: Floats, weights: Floats, i: int, share: float) -> float:
 
 
 @inline
-def _df_price(df: Floats, rows: int, excess_kurtosis: float) -> Floats:
+def _df_price(df: Floats, rows: float, excess_kurtosis: float) -> Floats:
     shaky = _KURTOSIS_PRICE * excess_kurtosis * np.log(np.hypot(1.0, df / _FEW_DF))
     price: Floats = (_LOG_DF_PRICE * np.log(df) + shaky) / (rows + 10)
     return price
@@ -211,7 +219,7 @@ def _scores(
     sums: Floats,
     within: float,
     floor: float,
-    rows: int,
+    rows: float,
     price: float,
     soft_cap: float,
     scores: Floats,
@@ -231,6 +239,21 @@ def _scores(
             score = (score + math.log(max(held_out, floor))) / 2 + float(_df_price(df, rows, price))
         score += max(df / soft_cap - 1, 0.0) ** 2
         scores[0, lam], scores[1, lam], scores[2, lam] = df, score, log_rss
+
+
+@kernel
+def scores_of_many(
+    rule: int, sums: Floats, constants: Floats, soft_cap: float, scores: Floats
+) -> None:
+    """`HeldOut.scores`, with a first axis for the samples."""
+    for i in range(len(sums)):
+        within, floor, rows, price = (
+            constants[i, 0],
+            constants[i, 1],
+            constants[i, 2],
+            constants[i, 3],
+        )
+        _scores(rule, sums[i], within, floor, rows, price, soft_cap, scores[i])
 
 
 @inline

@@ -22,8 +22,9 @@ from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.families import Family
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.linked_curve import LinkedCurve
+from smoothbench.smoothers.scan import NEARLY_NULL
 from smoothbench.smoothers.scoring import Estimate, Scoring
-from smoothbench.smoothers.search import DEPTH, NEARLY_NULL
+from smoothbench.smoothers.search import DEPTH
 from smoothbench.smoothers.spline_shape import SplineShape, allow_for_tuning
 
 _STEP = 1.6  # of the scan, in t = log lam

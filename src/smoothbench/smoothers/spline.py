@@ -64,7 +64,7 @@ class SplineProblem(Problem):
         sigma = float(np.sqrt(rss * least_left) / max(left, 1e-9))
         se_df = max(sample.observations - least_left, self.basis.order)
         se_lam = self.search.lam_at(se_df)
-        lam = lam if left > INTERPOLATING else self._least_lam
+        lam = lam if left > INTERPOLATING else self.least_lam
         (fitted, _), (variance, se_variance) = chain.solve(np.array([lam, se_lam]), self.basis.data)
         sample.checked_rss(fitted)
         df = float(sample.weights.dot(variance))
@@ -81,7 +81,7 @@ class SplineProblem(Problem):
 
     def fits(self, lams: Floats) -> list[Fit]:
         sample, fits = self.sample, []
-        lams = np.maximum(lams, self._least_lam)
+        lams = np.maximum(lams, self.least_lam)
         values, variances = self.chain.solve(lams, self.basis.data)
         for place, lam in enumerate(lams.tolist()):
             fitted, variance = values[place], variances[place]
@@ -117,15 +117,14 @@ class SplineProblem(Problem):
         )
 
     @property
-    def _least_lam(self) -> float:
+    def least_lam(self) -> float:
         return math.exp(self.basis.rough_log_lam - DEPTH)
 
     @cached_property
     def search(self) -> Search:
         sample = self.sample
         if self.tuning.criterion == "auto":
-            held_out = HeldOut(sample)
-            return auto_search(self.basis, self.chain, held_out, partial(held_out.sums, self.chain))
+            return auto_search(self.basis, self.chain, HeldOut(sample))
         if self.tuning.criterion == "cv":
             # Each fold weighs its own penalty: weights from held-out y would flatter the fit.
             chain_of = partial(self.basis.chain, weigh=self._weigh)

@@ -1,21 +1,33 @@
 """`fit_many` for a spline that is linear in y: each lam is factorised once, for all curves."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.base import MAX_LAM, Tuning
 from smoothbench.smoothers.basis import Basis
-from smoothbench.smoothers.default_rule import auto_search
+from smoothbench.smoothers.default_rule import is_in_doubt, settle_doubt
 from smoothbench.smoothers.design import RESIDUAL_TOLERANCE, Design, Sample
 from smoothbench.smoothers.fits import Fits
-from smoothbench.smoothers.held_out import HeldOut, block_errors
-from smoothbench.smoothers.kernels.chain import Chain
+from smoothbench.smoothers.held_out import (
+    BLEND,
+    GCV,
+    HeldOut,
+    block_errors,
+    scores_of_many,
+    workspace_for,
+)
+from smoothbench.smoothers.kernels.chain import Chain, in_blocks
+from smoothbench.smoothers.kernels.filters import KnotChain
 from smoothbench.smoothers.kernels.sweeps import LANES, from_blocks, sweep, to_blocks
-from smoothbench.smoothers.search import DEPTH, Search
-from smoothbench.smoothers.spline import INTERPOLATING, SplineProblem, gcv_scores
+from smoothbench.smoothers.search import STEPS
+from smoothbench.smoothers.search_many import Found, search_many
+from smoothbench.smoothers.spline import INTERPOLATING, SplineProblem
 
 _BATCH_VALUES = 100_000  # curves are smoothed in batches that fit a processor's cache
 _KEPT_BYTES = 400_000_000  # of factorisations, while tuning
@@ -46,12 +58,15 @@ def fit_together(
     if df is not None:
         lam = problem.search.lam_at(df) * problem.lam_unit
     assert lam is not None
-    scaled = min(max(lam / problem.lam_unit, np.exp(basis.rough_log_lam - DEPTH)), MAX_LAM)
-    room, leverage = _factorise(problem.chain, np.array([scaled]))
-    step = LANES * max(1, _BATCH_VALUES // (LANES * size))
-    for first in range(0, len(complete), step):
-        places = complete[first : first + step]
-        _smooth(problem, room, curves, places, fits, leverage.sum(), lam)
+    lams = np.clip([lam / float(problem.lam_unit)], problem.least_lam, MAX_LAM)
+    factors = _factorise(problem.chain, lams)
+    for places in _parts(complete, _batch_size(size)):
+        _smooth(problem, curves, places, fits, lams, factors)
+    fits.lam[complete] = lam
+
+
+def _batch_size(points: int) -> int:
+    return LANES * max(1, _BATCH_VALUES // (LANES * points))
 
 
 def _factorise(chain: Chain, lams: Floats) -> tuple[Floats, Floats]:
@@ -63,60 +78,61 @@ def _factorise(chain: Chain, lams: Floats) -> tuple[Floats, Floats]:
 
 def _smooth(
     problem: SplineProblem,
-    room: Floats,
     curves: Floats,
     places: Ints,
     fits: Fits,
-    df: Floats | float,
-    lam: Floats | float,
+    lams: Floats,
+    factors: tuple[Floats, Floats] | None = None,
 ) -> None:
-    """Record the fits of curves[places], by the one factorisation in `room`, or by one each."""
-    design, chain, own = problem.sample.design, problem.chain, np.ndim(lam) > 0
+    """Record the fits of curves[places]: by the `factors` of one lam, or each at its own."""
+    design, chain, own = problem.sample.design, problem.chain, factors is None
     y = design.means(design.from_rows(curves[places]))
     low, high = y.min(axis=1, keepdims=True), y.max(axis=1, keepdims=True)
     centre = low / 2 + high / 2
     y -= centre
-    blocks = to_blocks(y)
-    fitted = from_blocks(sweep(chain, room, own, blocks, chain.data), len(y))
+    blocks, rest = to_blocks(y), np.empty((len(y), len(design.idle_rows)))
+    if own and isinstance(chain, KnotChain) and not rest.size:
+        values, variances = chain.smooth_each(lams, blocks[0])
+        fitted, df = values.T[: len(y)], chain.weights @ variances
+    else:
+        room, leverage = factors or _factorise(chain, lams)
+        fitted = from_blocks(sweep(chain, room, own, blocks, chain.data), len(y))
+        df = leverage.sum(axis=0)
+        if rest.size:
+            order = np.argsort(design.idle_u)
+            at = problem.basis.rows(design.idle_u[order], 0)
+            rest[:, order] = from_blocks(sweep(chain, room, own, blocks, at), len(y))
+
     imbalance = np.abs(y @ chain.weights - fitted @ chain.weights) / design.total_weight
     sound = imbalance <= RESIDUAL_TOLERANCE * (high - centre)[:, 0]
-
-    rest = np.empty((len(y), len(design.idle_rows)))
-    if rest.size:
-        order = np.argsort(design.idle_u)
-        at = problem.basis.rows(design.idle_u[order], 0)
-        rest[:, order] = from_blocks(sweep(chain, room, own, blocks, at), len(y))
     fitted = design.to_rows(fitted, rest)
     fitted += centre
-    fits.fitted[places], fits.df[places], fits.lam[places] = (
-        fitted,
-        np.where(sound, df, np.nan),
-        lam,
-    )
+    fits.fitted[places], fits.df[places] = fitted, np.where(sound, df[: len(y)], np.nan)
 
 
 def _tune(problem: SplineProblem, curves: Floats, complete: Ints, fits: Fits) -> None:
-    """Each curve runs the search of `fit`. They all ask for lam from the same few lists."""
-    basis, design, chain = problem.basis, problem.sample.design, problem.chain
+    """Each curve gets the search of `fit`. They all ask for lam from the same few lists."""
+    design, chain = problem.sample.design, problem.chain
 
     @lru_cache(max(4, _KEPT_BYTES // chain.room(LANES).nbytes))
-    def factorised(*lams: float) -> tuple[Floats, Floats]:
-        return _factorise(chain, np.array(lams))
+    def factorised(*log_lams: float) -> tuple[Floats, Floats]:
+        return _factorise(chain, np.exp(log_lams))
 
-    for first in range(0, len(complete), LANES):
-        places = complete[first : first + LANES]
-        block = _Block(problem, [design.sample(curves[i]) for i in places.tolist()], factorised)
-        lams = np.ones(LANES)
-        lams[: len(places)] = [block.search(lane).minimum().lam for lane in range(len(places))]
-        lams = np.maximum(lams, np.exp(basis.rough_log_lam - DEPTH))
-        room, leverage = _factorise(chain, lams)
-        dfs, lams = leverage.sum(axis=0)[: len(places)], lams[: len(places)] * problem.lam_unit
-        dfs[dfs > len(design.rows) - 2 * INTERPOLATING] = np.nan  # `fit` has a rule for these
-        _smooth(problem, room, curves, places, fits, dfs, lams)
+    for batch in _parts(complete, _batch_size(len(design.x))):
+        samples = [design.sample(curves[i]) for i in batch.tolist()]
+        chosen = np.maximum(_Batch(problem, samples, factorised).lams(), problem.least_lam)
+        fits.lam[batch] = chosen * problem.lam_unit
+        for places, lams in zip(_parts(batch, LANES), in_blocks(chosen, LANES), strict=True):
+            _smooth(problem, curves, places, fits, lams)
+    fits.df[fits.df > len(design.rows) - 2 * INTERPOLATING] = np.nan  # `fit` has a rule for these
 
 
-class _Block:
-    """Up to `LANES` curves. When one asks for its scores at some lam, all are scored there."""
+def _parts(values: NDArray[Any], size: int) -> list[NDArray[Any]]:
+    return [values[first : first + size] for first in range(0, len(values), size)]
+
+
+class _Batch:
+    """Curves that are tuned together. A `which` holds the places of some of them."""
 
     def __init__(
         self,
@@ -125,24 +141,65 @@ class _Block:
         factorised: Callable[..., tuple[Floats, Floats]],
     ) -> None:
         self._problem, self._factorised = problem, factorised
-        self._y = to_blocks(np.array([sample.y for sample in samples]))
-        self._held_out = [HeldOut(sample) for sample in samples]
-        self._bounds = to_blocks(np.array([each.bounds for each in self._held_out]))
-        self._samples = samples
-        self._sums: dict[bytes, Floats] = {}
+        workspace = workspace_for(problem.chain)
+        self._held_out = [HeldOut(sample, workspace) for sample in samples]
+        self._y = np.array([sample.y for sample in samples])
+        self._bounds = np.array([each.bounds for each in self._held_out])
+        self._known: dict[bytes, Floats] = {}
 
-    def search(self, lane: int) -> Search:
-        problem, sample = self._problem, self._samples[lane]
-        sums = partial(self._sums_of, lane)
-        if problem.tuning.criterion == "auto":
-            return auto_search(problem.basis, problem.chain, self._held_out[lane], sums)
-        gcv = partial(gcv_scores, sample, sample.observations, problem.basis.order)
-        return problem.search_by(lambda log_lams: gcv(*sums(np.exp(log_lams))[:2]))
+    def lams(self) -> list[float]:
+        everyone = np.arange(len(self._y))
+        if self._problem.tuning.criterion == "gcv":
+            return [each.minimum().lam for each in self._search(everyone, GCV)]
+        blends, start = self._search(everyone, BLEND), self._problem.basis.rough_log_lam
+        rough_gcvs = self._scores(everyone, GCV, np.inf)(start + STEPS, everyone)[:, 1, 0].tolist()
+        minima = [each.minimum() for each in blends]
+        doubtful = np.flatnonzero(list(map(is_in_doubt, self._held_out, minima, rough_gcvs)))
+        searches = cache(partial(self._search, doubtful))
 
-    def _sums_of(self, lane: int, lams: Floats) -> Floats:
-        chain, key = self._problem.chain, lams.tobytes()
-        if key not in self._sums:
-            room, leverage = self._factorised(*lams.tolist())
-            fitted = sweep(chain, room, False, self._y, chain.data)
-            self._sums[key] = block_errors(self._y, chain.weights, self._bounds, fitted, leverage)
-        return np.asarray(self._sums[key][lane])
+        def search_by(place: int, rule: int, soft_cap: float = np.inf) -> Found:
+            return searches(rule, soft_cap)[place]
+
+        lams, chain = [each.lam for each in minima], replace(self._problem.chain)
+        for place, i in enumerate(doubtful.tolist()):
+            chain.y = self._y[i]
+            known = self._held_out[i], blends[i], rough_gcvs[i]
+            lams[i] = settle_doubt(chain, *known, partial(search_by, place)).minimum().lam
+        return lams
+
+    def _search(self, which: Ints, rule: int, soft_cap: float = np.inf) -> list[Found]:
+        basis = self._problem.basis
+        limited = rule == BLEND or self._problem.tuning.criterion == "gcv"
+        rows = self._rows(which) if limited else np.full(len(which), np.inf)
+        return search_many(
+            self._scores(which, rule, soft_cap), basis.rough_log_lam, basis.order, rows
+        )
+
+    def _rows(self, which: Ints) -> Floats:
+        """The n of GCV."""
+        if self._problem.tuning.criterion == "gcv":
+            return np.full(len(which), float(self._problem.sample.observations))
+        return np.array([self._held_out[i].rows for i in which.tolist()], float)
+
+    def _scores(self, which: Ints, rule: int, soft_cap: float) -> Callable[[Floats, Ints], Floats]:
+        constants = np.array([self._held_out[i].constants(rule) for i in which.tolist()])
+        constants[:, 2] = self._rows(which)
+
+        def measure(log_lams: Floats, places: Ints) -> Floats:
+            scores = np.empty((len(places), 3, len(log_lams)))
+            sums = self._sums(log_lams, which[places])
+            scores_of_many(rule, sums, constants[places], soft_cap, scores)
+            return scores
+
+        return measure
+
+    def _sums(self, log_lams: Floats, which: Ints) -> Floats:
+        """Remembered, as several searches scan the same lam."""
+        shape, chain = (len(self._y), 3, len(log_lams)), self._problem.chain
+        known = self._known.setdefault(log_lams.tobytes(), np.full(shape, np.nan))
+        for part in _parts(which[np.isnan(known[which, 0, 0])], LANES):
+            room, leverage = self._factorised(*log_lams.tolist())
+            y, bounds = to_blocks(self._y[part]), to_blocks(self._bounds[part])
+            fitted = sweep(chain, room, False, y, chain.data)
+            known[part] = block_errors(y, chain.weights, bounds, fitted, leverage)[: len(part)]
+        return known[which]

@@ -176,8 +176,8 @@ def in_blocks(values: Floats, width: int) -> Floats:
     """Rows of `width` values, the last filled up with ones."""
     if len(values) % width == 0:
         return values.reshape(-1, width)
-    padded = np.ones(-(-len(values) // width) * width)
-    padded[: len(values)] = values
+    padded = np.empty(-(-len(values) // width) * width)
+    padded[: len(values)], padded[len(values) :] = values, 1.0
     return padded.reshape(-1, width)
 
 

@@ -27,6 +27,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _SMOOTHERS = "smoothbench.smoothers."
+_COMPILED = _SMOOTHERS, "smoothbench.selection"  # where the pieces of a kernel come from
 
 _OPTIONS = {
     "nopython": True,
@@ -103,7 +104,7 @@ def _callee_digest(module_name: str) -> str:
         module = sys.modules[waiting.pop()]
         seen[module.__name__] = _source(str(module.__file__))
         homes = {str(getattr(value, "__module__", "")) for value in vars(module).values()}
-        waiting |= {name for name in homes if name.startswith(_SMOOTHERS)} - set(seen)
+        waiting |= {name for name in homes if name.startswith(_COMPILED)} - set(seen)
     return hashlib.sha256(b"".join(seen[name] for name in sorted(seen))).hexdigest()[:10]
 
 

@@ -19,7 +19,7 @@ import numpy as np
 from smoothbench.fit import Floats
 from smoothbench.smoothers.kernels.chain import Chain
 from smoothbench.smoothers.kernels.compiling import inline, kernel
-from smoothbench.smoothers.kernels.lanes import Lanes, load, split, store, zeros
+from smoothbench.smoothers.kernels.lanes import Lanes, load, split, spread, store, zeros
 
 Belief = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
@@ -43,6 +43,13 @@ class KnotChain(Chain):
         prior = (self.size - self.order) * math.log(lam)
         return values, variances, math.log(mantissa) + math.log(2) * exponent + prior
 
+    def smooth_each(self, lams: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Values and variances, where each column of y has its own lam."""
+        room, values, variances = self.workspace(len(lams))
+        outputs = room, values, variances, np.empty((2, len(lams)))
+        _filter_kernel(len(lams), True)(self.knots, self.weights, y.ravel(), lams, *outputs)
+        return values, variances
+
     def states(self, lam: float) -> Floats:
         """Checked against the filters, which keep more digits across a huge gap."""
         states, wanted = super().states(lam), self.solve_one(lam)[0][:-1]
@@ -57,12 +64,14 @@ class KnotChain(Chain):
     def _filter(self, lams: Floats, room: Floats, values: Floats, variances: Floats) -> Floats:
         """Returns the mantissa and exponent of the posterior's determinant over the prior's."""
         determinant, points = np.empty((2, len(lams))), (self.knots, self.weights, self.y)
-        _filter_kernel(len(lams))(*points, lams, room, values, variances, determinant)
+        _filter_kernel(len(lams), False)(*points, lams, room, values, variances, determinant)
         return determinant
 
 
 @cache
-def _filter_kernel(width: int) -> Callable[..., None]:
+def _filter_kernel(width: int, own: bool) -> Callable[..., None]:
+    """With `own`, y has a column for each lane."""
+
     @kernel
     def filters(
         knots: Floats,
@@ -79,7 +88,9 @@ def _filter_kernel(width: int) -> Callable[..., None]:
         wander = 1.0 / load(lams, 0, zero)
         belief, mantissa, exponent = (zero, zero, zero, zero, zero, zero), zero + 1.0, zero
         for i in range(n):
-            belief = _observe(belief, weights[i], y[i])
+            belief = _observe(
+                belief, weights[i], load(y, i * width, zero) if own else spread(y[i], zero)
+            )
             for part in range(4):
                 store(room, (4 * i + part) * width, belief[part])
             store(values, i * width, belief[4])
@@ -101,14 +112,16 @@ def _filter_kernel(width: int) -> Callable[..., None]:
             ls, ss, inverse = ls - belief[1], ss + belief[2], 1.0 / det
             store(values, i * width, (ss * level - ls * slope) * inverse)
             store(variances, i * width, ss * inverse)
-            belief = _observe(belief, weights[i], y[i])
+            belief = _observe(
+                belief, weights[i], load(y, i * width, zero) if own else spread(y[i], zero)
+            )
             belief, _ = _move(belief, knots[i] - knots[max(i - 1, 0)], wander)
 
     return filters
 
 
 @inline
-def _observe(belief: Belief, weight: float, y: float) -> Belief:
+def _observe(belief: Belief, weight: float, y: Lanes) -> Belief:
     ll, ls, ss, det, level, slope = belief
     return ll + weight, ls, ss, det + weight * ss, level + weight * y, slope
 
