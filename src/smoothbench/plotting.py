@@ -80,7 +80,7 @@ def _nearby_weights(fit: Fit, at: NDArray[Any]) -> Floats:
     rows = np.flatnonzero(weights > 0)
     rows = rows[np.argsort(x[rows])]
     midpoints = x[rows[:-1]] + np.diff(x[rows]) / 2
-    return weights[rows[midpoints.searchsorted(at)]]
+    return np.asarray(weights[rows[midpoints.searchsorted(at)]])
 
 
 def _drawable(x: NDArray[Any]) -> NDArray[Any]:
