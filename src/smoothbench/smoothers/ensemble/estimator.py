@@ -76,9 +76,10 @@ def smooth(
         return fit
 
     points = Points.of(sample, values)
-    bounds = (
-        Bounds.shown_by(points) if distribution is GAUSSIAN else Bounds.of(distribution, sample)
-    )
+    if distribution is GAUSSIAN:
+        bounds = Bounds.shown_by(points) or Bounds.of_amounts(points, sample)
+    else:
+        bounds = Bounds.of(distribution, sample)
     if bounds:
         noise = estimate_bounded_noise(points, bounds, given, robust)
     else:

@@ -10,7 +10,7 @@ from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble import level
 from smoothbench.smoothers.ensemble.correlation import estimate_correlation
 from smoothbench.smoothers.ensemble.members import Member
-from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
+from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers, set_aside
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
 from smoothbench.smoothers.ensemble.points import Points
 from smoothbench.smoothers.ensemble.running import running_mean, running_rank
@@ -45,7 +45,7 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
     outliers, roughness = Outliers.none(n), points.differences() ** 2
     if robust and (spikes := _spikes(points)):
         return _spiky_noise(points, correlation, spikes)
-    series = Series(points.x, y, _first_variance(points, roughness), outliers.trust)
+    series = first_series(points)
     rough = pilot_posterior(series)
     variance = _residual_variance(points, series, rough, outliers.chance, roughness)
     if robust:
@@ -78,7 +78,7 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
         series = replace(series, y=cut, variance=caution * variance, trust=np.ones(n))
         return Noise("skewed", series, series, pilot, variance, 0)
     tails = np.mean(outliers.chance * np.minimum((y - pilot.mean) ** 2 / variance, 25))
-    series = replace(series, variance=caution * variance, trust=outliers.trust)
+    series = set_aside(replace(series, variance=caution * variance), pilot.mean, outliers.trust)
     count = int(np.count_nonzero(outliers.chance > 0.5))
     return Noise("symmetric", series, series, pilot, variance * (1 + tails), count)
 
@@ -131,15 +131,17 @@ def _whole_variance(points: Points, squares: Floats, df: Floats, overlap: float)
     return curve / points.weights
 
 
-def _first_variance(points: Points, roughness: Floats) -> Floats:
-    """From the scatter among ties, or else high differences, but not those that signal swells."""
+def first_series(points: Points) -> Series:
+    """With the variance of ties, or else of high differences, but not those that signal swells."""
+    roughness = points.differences() ** 2
     swollen = roughness > _TOO_LARGE * running_rank(roughness, 31) / _CHI2_MEDIAN
     df = (
         _DIFFERENCE_DF * ((points.counts == 1) & (running_mean(swollen.astype(float), 3) == 0))
         + 1e-9
     )
     squares, df = df * roughness + points.scatter, df + points.counts - 1
-    return level.variance_curve(squares, df, points.least_variance, level.STEADY) / points.weights
+    curve = level.variance_curve(squares, df, points.least_variance, level.STEADY)
+    return Series(points.x, points.y, curve / points.weights, np.ones(len(curve)))
 
 
 def _residual_variance(

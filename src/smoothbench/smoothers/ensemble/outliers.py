@@ -6,6 +6,7 @@ notice of an outlier. How common each is, on each side of the curve, is estimate
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.special import ndtr
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.ensemble.points import Points
 from smoothbench.smoothers.ensemble.running import running_rank
+from smoothbench.smoothers.ensemble.series import Series
 
 _WINDOWS = 7, 21  # of the curve around a point. The wider shows that it tops a broader peak
 # A window and a rank in it, for how sharply the curve bends. The first makes way for a short fast
@@ -24,6 +26,7 @@ _REACH = 4.0  # the likeliest distance of an outlier or a peak, in standard devi
 _PRIOR_OUTLIERS, _PRIOR_PEAKS = 0.5, 0.05  # how many each side is taken to have, before the data
 _SCEPTICISM = 30.0  # where one point in so many is an outlier, neighbours count for half
 _ROUNDS = 8
+_LEAST_TRUST = 1 / 16
 
 
 class Outliers(NamedTuple):
@@ -64,6 +67,18 @@ def find_outliers(
     # A fit follows a very far point on a small part of its weight, so the odds are squared.
     verdict = chance**2 / (chance**2 + (1 - chance) ** 2)
     return Outliers(chance, np.maximum(distances**2, 1) ** -verdict)
+
+
+def set_aside(series: Series, pilot: Floats, trust: Floats) -> Series:
+    """Move the farthest outliers in and trust them more, which leaves their pull as it was.
+
+    A point without weight would let the curve break away there, most of all at an end.
+    """
+    if trust.min() >= _LEAST_TRUST:
+        return replace(series, trust=trust)
+    around = _surroundings(pilot, np.diff(series.x), _WINDOWS[0])
+    y = series.y - (series.y - around) * np.maximum(1 - trust / _LEAST_TRUST, 0)
+    return replace(series, y=y, trust=np.maximum(trust, _LEAST_TRUST))
 
 
 def _surroundings(pilot: Floats, gaps: Floats, size: int) -> Floats:
