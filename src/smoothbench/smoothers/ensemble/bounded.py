@@ -1,6 +1,7 @@
 """Noise whose variance follows the mean: counts, proportions, and amounts that are often zero."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.ensemble import level
 from smoothbench.smoothers.ensemble.correlation import estimate_correlation
 from smoothbench.smoothers.ensemble.members import Member, fit_members
-from smoothbench.smoothers.ensemble.noise import Noise
+from smoothbench.smoothers.ensemble.noise import CAUTION, Noise
 from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
 from smoothbench.smoothers.ensemble.points import Points
@@ -23,9 +24,10 @@ _PILE, _LEAST_PILE = 0.05, 6  # the share and number of rows on an extreme that 
 _GROSS = 20.0  # the least deviance of an outlier
 _LONG_TAIL = 1.5  # a factor on the dispersion of amounts, whose tail is longer than that of counts
 _REACH = 3.0  # in standard deviations: where a tail is cut for the members
-_FEW_EVENTS, _MANY_EVENTS = 3, 10  # expected at a point: from far from Gaussian to near enough
+_MANY_EVENTS = 10  # expected at a point, for y to be near enough to Gaussian
 _LEVEL_PRIOR, _LINKED_PRIOR = 0.4, 0.6  # of the further members, against 1 for the usual ones
 _LEAST_DISPERSION = 1e-12
+_WARY = 0.7  # the correlation that the first level allows for
 _FAR_ZERO = 10.0  # in half ranges of y, from its middle
 
 
@@ -90,35 +92,20 @@ class Bounds:
 def estimate_bounded_noise(
     points: Points, bounds: Bounds, correlation: float | None, robust: bool
 ) -> Noise:
-    """Two rounds of a level for the mean and the variance that it implies."""
-    points, family, n = bounds.natural(points), bounds.family, len(points.y)
-    first = _first_dispersion(points, family)
-    dispersion, outliers = (
-        None if first < 3 * bounds.nominal else np.full(n, first),
-        Outliers.none(n),
-    )
-    if dispersion is not None and family.name == "poisson":
-        local = _local_mean(points)
-        family = likeliest_family(points.differences() ** 2 + points.scatter + 1e-100, points.counts, local + local.mean() / 20)
-        dispersion = np.full(n, _first_dispersion(points, family))
-    model = _Model(points, family, bounds.nominal, dispersion, outliers.trust)
+    """The correlation, then two rounds of a level for the mean and the variance that it implies."""
+    points, n = bounds.natural(points), len(points.y)
+    law, outliers = _first_law(points, bounds), Outliers.none(n)
+    if correlation != 0:
+        law = _with_correlation(points, law, correlation)
+    model = _Model(points, law, outliers.trust)
     pilot = pilot_posterior(model.cautious)
     if robust:
         outliers = model.outliers(pilot)
-    family, dispersion = model.refitted_variance(pilot, outliers)
-    model = _Model(points, family, bounds.nominal, dispersion, outliers.trust)
+    model = _Model(points, model.refitted_law(pilot, outliers), outliers.trust)
 
-    cautious = replace(model.cautious, y=model.cut())
-    if correlation is None and np.median(model.events) <= _FEW_EVENTS:
-        z = (points.y - model.level.mean) * np.sqrt(outliers.trust / model.variance)
-        found = float(z[1:] @ z[:-1] / (z @ z))
-        cautious = replace(cautious, correlation=found if found > 3 / np.sqrt(n) else 0.0)
-        pilot = pilot_posterior(cautious)
-    else:
-        cautious, pilot = estimate_correlation(cautious, correlation)
-    series = replace(
-        cautious, variance=model.variance * cautious.variance / model.cautious.variance
-    )
+    caution = min(CAUTION, model.cautious.long_run) if correlation is None else 1
+    cautious = replace(model.cautious, y=model.cut(), variance=caution * model.cautious.variance)
+    series, pilot = replace(cautious, variance=caution * model.variance), pilot_posterior(cautious)
 
     def members(natural: Series = series) -> list[Member]:
         return [
@@ -127,7 +114,7 @@ def estimate_bounded_noise(
         ]
 
     # For counts, the unbiased risk charges by the variance that y shows, not that of the mean.
-    slope = 1 - 2 * model.mean / family.high
+    slope = 1 - 2 * model.mean / bounds.family.high
     price = np.maximum(1 + slope * (series.y - model.mean) / bounds.family.variance(model.mean), 0)
     series, cautious = (each.rescaled(bounds.origin, bounds.unit) for each in (series, cautious))
     count = int(np.count_nonzero(outliers.chance > 0.5))
@@ -136,23 +123,63 @@ def estimate_bounded_noise(
         series,
         cautious,
         pilot,
-        series.variance,
+        series.variance / caution,
         count,
         price,
         members,
     )
 
 
-class _Model:
-    """The mean and variance of each y on the family's scale. No `dispersion` means the nominal."""
+class _Law(NamedTuple):
+    """A row of weight 1 has `dispersion` times the variance of `family`."""
 
-    def __init__(
-        self, points: Points, family: Family, nominal: float, dispersion: Floats | None, trust: Floats
-    ) -> None:
-        self._points, self._family, self._nominal = points, family, nominal
-        self.counted = dispersion is None
-        self._scale = (nominal if dispersion is None else dispersion) / points.weights
+    family: Family
+    nominal: float
+    dispersion: Floats | None  # None for the nominal
+    correlation: float = 0.0
+
+
+def _first_law(points: Points, bounds: Bounds) -> _Law:
+    family = bounds.family
+    if _first_dispersion(points, family) < 3 * bounds.nominal:
+        return _Law(family, bounds.nominal, None)
+    if family.name == "poisson":
+        local, squares = _local_mean(points), points.differences() ** 2 + points.scatter + 1e-100
+        family = likeliest_family(squares, points.counts, local + local.mean() / 20)
+    return _Law(family, bounds.nominal, np.full(len(points.y), _first_dispersion(points, family)))
+
+
+def _with_correlation(points: Points, law: _Law, given: float | None) -> _Law:
+    """A level that is free to move follows correlated noise, so look about one that is wary."""
+    n = len(points.y)
+    wary = _Model(points, law._replace(correlation=_WARY), np.ones(n))
+    white = replace(wary.cautious, y=wary.cut(), correlation=0.0)
+    z = (white.y - wary.level.mean) / np.sqrt(wary.variance)
+    seen = float(z[1:] @ z[:-1] / (z @ z + 1e-100))
+    # Long empty stretches between a few peaks would pass for correlation.
+    busy = law.family.variance(running_mean(points.y, 31))
+    empty = np.median(wary.events) < 0.5 and np.median(busy) < 0.6 * busy.mean()
+    if given is None and (empty or seen < 2 / np.sqrt(n)):
+        return law
+    found = estimate_correlation(white, given)[0]
+    law = law._replace(correlation=given or min(found.correlation, 1.5 * seen))
+    growth = float(np.mean(found.variance / white.variance))
+    if growth < 1.2:
+        return law
+    dispersion = np.full(n, law.nominal) if law.dispersion is None else law.dispersion
+    return law._replace(dispersion=growth * dispersion)
+
+
+class _Model:
+    """The mean and variance of each y on the family's scale."""
+
+    def __init__(self, points: Points, law: _Law, trust: Floats) -> None:
+        family, correlation = law.family, law.correlation
+        self._points, self._law, self._family = points, law, family
+        self.counted = law.dispersion is None
+        self._scale = (law.nominal if law.dispersion is None else law.dispersion) / points.weights
         weights = trust / self._scale / (1 if self.counted else _LONG_TAIL)
+        weights *= min((1 - correlation) / (1 + correlation), 1)
         self.level = level.mean_level(points.y, weights, family, relative_gaps(points.x))
         # A variance that rose with its own y would bias the fit; one that ignored it would let the
         # members chase single events.
@@ -163,17 +190,18 @@ class _Model:
         self.events = self._slope / self._event
         # Where events are few, one more is less of a surprise than a Gaussian would have it.
         extra = self._event**2 * (0.25 - self._slope / family.high)
-        self.cautious = Series(points.x, points.y, self.variance + extra, trust)
+        self.cautious = Series(points.x, points.y, self.variance + extra, trust, correlation)
 
     def cut(self) -> Floats:
         """y, with its long tail cut short. A count keeps the distance of its deviance."""
         y, reach = self._points.y, _REACH * np.sqrt(self.cautious.variance)
-        if self.counted:
-            deviance = self._family.deviance(y, self.mean) / self._scale
-            reach = np.maximum(reach, np.sqrt(np.abs(deviance) * self.variance))
-        return np.where(
-            self.events < _MANY_EVENTS, np.clip(y, self.mean - reach, self.mean + reach), y
-        )
+        deviance = np.abs(self._family.deviance(y, self.mean)) / self._scale
+        if self._law.correlation > 0:  # a run of high values would pass for a peak
+            reach = np.sqrt(deviance * self.variance)
+        else:
+            reach = np.maximum(reach, self.counted * np.sqrt(deviance * self.variance))
+            reach[self.events >= _MANY_EVENTS] = np.inf
+        return np.clip(y, self.mean - reach, self.mean + reach)
 
     def outliers(self, pilot: Posterior) -> Outliers:
         """By deviance residuals. Only a point that a mean of one event could not explain is one."""
@@ -189,22 +217,23 @@ class _Model:
         gross = family.deviance(y, generous) > _GROSS * self._scale
         return Outliers(chance * gross, np.where(gross, trust, 1.0))
 
-    def refitted_variance(self, pilot: Posterior, outliers: Outliers) -> tuple[Family, Floats | None]:
-        """The family and its dispersion, which is None if the residuals allow the nominal."""
+    def refitted_law(self, pilot: Posterior, outliers: Outliers) -> _Law:
+        """From Pearson's residuals. The dispersion is the nominal unless they show otherwise."""
         points, family = self._points, family_named(self._family.name)
         squares = points.weights * (points.y - pilot.mean) ** 2 + points.scatter
         df = points.counts - np.minimum(pilot.variance * self.cautious.precisions, 0.99)
         # A square varies more, and so tells less, where few events are expected.
         worth = (1 - outliers.chance) / (1 + 1.5 * points.counts / self.events)
         squares, df = worth * (squares + _LEAST_DISPERSION * self._slope * df), worth * df
-        excess = np.log(np.sum(squares / self._slope) / df.sum() / self._nominal)
+        excess = np.log(np.sum(squares / self._slope) / df.sum() / self._law.nominal)
         if abs(excess) < 0.1 + 3 * np.sqrt(2 / df.sum()):
-            return family, None
+            return self._law._replace(family=family, dispersion=None)
         if family.name == "poisson":
             family = likeliest_family(squares, df, self.mean)
         squares /= family.variance(self.mean)
         curve = level.variance_curve(squares, df, _LEAST_DISPERSION, level.SLOW)
-        return family, np.asarray(curve * np.sum(squares / curve) / df.sum())
+        curve *= np.sum(squares / curve) / df.sum()
+        return self._law._replace(family=family, dispersion=curve)
 
     def members(self, series: Series, pilot: Posterior) -> list[Member]:
         """The level and, for true counts, one step of Fisher scoring on the link's scale."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.ensemble.local_penalty import LocalSplines
+from smoothbench.smoothers.ensemble.local_penalty import CommonPenalty, LocalSplines
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
 from smoothbench.smoothers.ensemble.running import running_mean, running_rank
 from smoothbench.smoothers.ensemble.series import Series
@@ -20,6 +20,7 @@ _FEWEST = 30  # points, to tell correlation from signal
 _STARTS = np.linspace(0.1, 0.85, 16)
 _PARAMETER_PRICE = 2.5  # in log likelihood, as are the next
 _WALK_PRICE = 5.0  # a signal that is a random walk looks much like correlated noise, but is rarer
+_WAVE_PRICE = 5.0
 _STAKE_PRICE = 2.0  # for each factor e by which correlation would raise the variance of an average
 
 
@@ -29,10 +30,17 @@ class _Trial(NamedTuple):
     evidence: float
 
 
+class _Explanation(NamedTuple):
+    series: Series
+    residuals: Floats
+    evidence: float
+
+
 class _Spectrum(NamedTuple):
     values: Floats
     gain: float  # in log likelihood, over the autoregression
-    least_correlation: float  # for an autoregression to give long averages as much variance
+    correlation: float  # of an autoregression that gives long averages as much variance
+    scale: float  # and the factor on its variance
 
 
 def estimate_correlation(
@@ -55,21 +63,45 @@ def estimate_correlation(
     if trial.series.correlation < _LOWEST:
         return white, independent.pilot
     trial = _step(trial.series, free=True)
-    series, residuals = trial.series, white.y - trial.pilot.mean
+    pieces = _Explanation(trial.series, white.y - trial.pilot.mean, trial.evidence)
+    best = max(
+        pieces, _about_spline(white, trial.series.correlation), key=lambda each: each.evidence
+    )
+    series, residuals = best.series, best.residuals
     power = np.abs(np.fft.rfft(residuals * np.sqrt(series.precisions))[1:]) ** 2 + 1e-100
     spectrum = _best_spectrum(power, len(residuals), series.correlation)
     # Slow swings that are all there is to see are signal, as is a steady wave.
     swings = series.correlation > _SLOW and np.var(residuals) > np.var(white.y) / 2
     if (
         swings
+        or series.correlation < _LOWEST
         or _has_wave(power, spectrum.values)
-        or not _is_convincing(trial, spectrum.gain, white, independent.evidence)
+        or not _is_convincing(best, spectrum.gain, white, independent.evidence)
     ):
         return white, independent.pilot
-    correlation = max(series.correlation, spectrum.least_correlation)
-    variance = np.maximum(series.variance, white.variance)
-    series = replace(series, variance=variance, correlation=correlation)
+    variance = np.maximum(series.variance * spectrum.scale, white.variance)
+    series = replace(series, variance=variance, correlation=spectrum.correlation)
     return replace(series, calm=_calm(series, residuals)), trial.pilot
+
+
+def _about_spline(white: Series, most: float) -> _Explanation:
+    """By REML. Pieces of polynomial pay for each swing of a wave, and may leave it to the noise."""
+
+    def tried(angle: float) -> tuple[Series, CommonPenalty]:
+        series = replace(white, correlation=float(np.tanh(angle)))
+        return series, LocalSplines(series, 4).common_penalty()
+
+    angles = np.linspace(0, np.arctanh(most) + 0.1, 4)
+    evidences = np.array([tried(angle)[1].evidence for angle in angles])
+    middle = int(np.clip(evidences.argmax(), 1, len(angles) - 2))
+    near = slice(middle - 1, middle + 2)
+    fine = np.linspace(angles[middle - 1], angles[middle + 1], 41)
+    parabola = np.polyval(np.polyfit(angles[near], evidences[near], 2), fine)
+    series, best = tried(fine[parabola.argmax()])
+    residuals = white.y - LocalSplines(series, 4).common_fit(best.lam)
+    return _Explanation(
+        replace(series, variance=best.scale * series.variance), residuals, best.evidence
+    )
 
 
 def _calm(series: Series, residuals: Floats) -> Floats | float:
@@ -135,23 +167,43 @@ def _step(series: Series, free: bool) -> _Trial:
     return _Trial(replace(series, variance=variance, correlation=new), pilot, pilot.evidence + gain)
 
 
-def _is_convincing(trial: _Trial, gain: float, white: Series, white_evidence: float) -> bool:
-    if trial.evidence < white_evidence + _PARAMETER_PRICE:
+def _is_convincing(best: _Explanation, gain: float, white: Series, white_evidence: float) -> bool:
+    if best.evidence < white_evidence + _PARAMETER_PRICE:
         return False
-    series, residuals = trial.series, trial.series.y - trial.pilot.mean
-    evidence = gain + max(trial.evidence, LocalSplines(series, 4).evidence(series.amplitude))
-    walk, *splines = (LocalSplines(white, order).evidence(white.amplitude) for order in (1, 2, 4))
+    series, residuals, evidence = best.series, best.residuals, best.evidence + gain
+    splines = [LocalSplines(white, order).common_penalty().evidence for order in (2, 4)]
     stake = np.log(max(series.long_run * series.variance[0] / white.variance[0], 1))
     unevenness = _unevenness(series.innovations(residuals) ** 2 * series.innovation_precisions)
     needed = max(white_evidence + _PARAMETER_PRICE, *splines) + _STAKE_PRICE * stake
-    return bool(evidence > max(needed + 2 * unevenness, walk - _WALK_PRICE))
+    return bool(
+        evidence > max(needed + 2 * unevenness * min(stake, 1), _walk_evidence(white) - _WALK_PRICE)
+    )
+
+
+def _walk_evidence(white: Series) -> float:
+    """For a random walk in independent noise, less what a band of swings speaks against it."""
+    walk, n = LocalSplines(white, 1).common_penalty(), len(white.y)
+    steps = np.diff(white.y) / np.sqrt(white.variance[1:])
+    power = np.abs(np.fft.rfft(steps)[1:]) ** 2
+    angles = 2 * np.pi * np.fft.rfftfreq(n - 1)[1:]
+    power /= 1 / walk.lam + 2 - 2 * np.cos(angles)
+    power /= power.mean()
+    ratios = [(width, running_mean(power, width)) for width in _bands(len(power))]
+    misfit = max(width * (ratio.max() - 1 - np.log(ratio.max())) for width, ratio in ratios)
+    return walk.evidence - max(misfit - np.log(len(power)), 0)
+
+
+def _bands(frequencies: int) -> list[int]:
+    return [width for width in (1, 3, 9, 27, 81, 243, 729) if 4 * width < frequencies]
 
 
 def _unevenness(squares: Floats) -> float:
     """Bartlett's log likelihood ratio for six stretches, beyond chance. Missed signal raises it."""
-    squares = np.minimum(squares, 15 * np.median(squares)) + 1e-100
-    parts = np.array([part.mean() for part in np.array_split(squares, 6)])
-    return max(float(len(squares) / 2 * (np.log(parts.mean()) - np.log(parts).mean())) - 4, 0.0)
+    squares = np.minimum(squares, 15 * max(np.median(squares), 0.2 * squares.mean())) + 1e-100
+    parts = np.array_split(squares, 6)
+    means = np.array([part.mean() for part in parts])
+    spread = max(2.0, float(np.mean([part.var() for part in parts] / means**2)))  # 2 if Gaussian
+    return max(float(len(squares) / spread * (np.log(means.mean()) - np.log(means).mean())) - 4, 0)
 
 
 def _best_spectrum(power: Floats, n: int, correlation: float) -> _Spectrum:
@@ -162,25 +214,28 @@ def _best_spectrum(power: Floats, n: int, correlation: float) -> _Spectrum:
         return np.asarray((1 - rho**2) / (1 + rho**2 - 2 * rho * np.cos(angles)))
 
     averages = [(np.sin(q * angles / 2) / np.sin(angles / 2)) ** 2 / q for q in range(2, 7)]
-    shapes = [(autoregression(correlation), 0.0)]
-    shapes += [(average + white, 0.0) for average in averages for white in (0.01, 0.1)]
-    for share in 0.3, 0.5, 0.7:
-        shape = share * autoregression(0.7) + 1 - share
-        shapes.append((shape, (shape[0] - 1) / (shape[0] + 1)))
-    spectra = [shape * np.mean(power / shape) for shape, _ in shapes]
+    shapes = [autoregression(correlation)]
+    shapes += [(average + white) / (1 + white) for average in averages for white in (0.01, 0.1)]
+    shapes += [share * autoregression(0.7) + 1 - share for share in (0.3, 0.5, 0.7)]
+    spectra = [shape * np.mean(power / shape) for shape in shapes]
     scores = np.array([-np.log(spectrum).sum() for spectrum in spectra])
     scores[1:] -= _PARAMETER_PRICE
-    best = scores.argmax()
-    return _Spectrum(spectra[best], float(scores[best] - scores[0]), float(shapes[best][1]))
+    best = int(scores.argmax())
+    if not best:
+        return _Spectrum(spectra[0], 0.0, correlation, 1.0)
+    matched = float((shapes[best][0] - 1) / (shapes[best][0] + 1))
+    gain = float(scores[best] - scores[0])
+    if best > 2 * len(averages):
+        return _Spectrum(spectra[best], gain, max(matched, correlation), 1.0)
+    return _Spectrum(spectra[best], gain, matched, float(np.mean(power / shapes[best])) / n)
 
 
 def _has_wave(power: Floats, spectrum: Floats) -> bool:
     """Whether a narrow band holds half of all the power, or a fifth and more than chance gives."""
-    for width in 1, 3, 9, 27, 81, 243, 729:
-        if 4 * width < len(power):
-            ratio = np.maximum(running_mean(power / spectrum, width), 1)[2 * width :]
-            excess = width * running_mean(power - spectrum, width)[2 * width :]
-            unlikely = width * (ratio - 1 - np.log(ratio)) > np.log(len(power)) + _PARAMETER_PRICE
-            if np.any(excess > power.sum() * np.where(unlikely, 0.2, 0.5)):
-                return True
+    for width in _bands(len(power)):
+        ratio = np.maximum(running_mean(power / spectrum, width), 1)[2 * width :]
+        excess = width * running_mean(power - spectrum, width)[2 * width :]
+        unlikely = width * (ratio - 1 - np.log(ratio)) > np.log(len(power)) + _WAVE_PRICE
+        if np.any(excess > power.sum() * np.where(unlikely, 0.2, 0.5)):
+            return True
     return False

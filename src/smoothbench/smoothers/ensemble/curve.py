@@ -83,9 +83,10 @@ class BlendCurve:
         away = (np.abs(u - nearest) + share * (1 - share) * gap) / between(self._bandwidth)
         if derivative:
             return np.sqrt(variance * (1 + away * (derivative == 1)))
-        stray = 4 * variance * away**2 * (1 + away)
-        most = np.where(u == nearest, self.series.amplitude**2, np.inf)
-        return np.asarray(np.sqrt(variance + stray / (1 + stray / most)))
+        bridge = 4 * variance * away**2 * (1 + away)
+        bridge /= 1 + bridge / self.series.amplitude**2
+        forecast = variance * (away + away**2 / 2 + away**3 / 12)  # as for a cubic smoothing spline
+        return np.sqrt(variance + np.where(u == nearest, bridge, forecast))
 
     @cached_property
     def _bandwidth(self) -> Floats:

@@ -17,6 +17,7 @@ from smoothbench.smoothers.ensemble.local_penalty import ORDERS
 from smoothbench.smoothers.ensemble.members import fit_members
 from smoothbench.smoothers.ensemble.noise import estimate_noise
 from smoothbench.smoothers.ensemble.points import Points
+from smoothbench.smoothers.ensemble.wild import wild_rows
 from smoothbench.smoothers.families import GAUSSIAN, FamilyName, family_named
 from smoothbench.smoothers.smoothing_spline import SmoothingSpline
 
@@ -69,13 +70,18 @@ def smooth(
     design = Design.of(x, weights, fewest=4)
     values = inputs.column("y", y, len(design.x)).copy()
     distribution.check(values)
-    sample = design.sample(values)
+    sample, kept = design.sample(values), values
+    wild = wild_rows(sample) if robust else []
+    if len(wild):
+        kept = values.copy()
+        kept[wild] = np.nan
+        sample = design.sample(kept)
     if len(sample.y) < _FEWEST or _is_line(sample):
-        fit = SmoothingSpline(x, weights=weights, family=family).fit(values)
+        fit = SmoothingSpline(x, weights=weights, family=family).fit(kept)
         fit.method = "smooth"
         return fit
 
-    points = Points.of(sample, values)
+    points = Points.of(sample, kept)
     if distribution is GAUSSIAN:
         bounds = Bounds.shown_by(points) or Bounds.of_amounts(points, sample)
     else:
@@ -91,7 +97,8 @@ def smooth(
 
     if noise.kind in ("skewed", "amounts"):  # the members saw a tail cut short, so add it back
         sd = np.sqrt(series.variance)
-        fitted += sd * np.mean((points.y - fitted) / sd)
+        counted = series.trust * points.weights
+        fitted += sd * (counted @ (points.y - fitted)) / (counted @ sd)
         variance += series.variance * np.var((points.y - series.y) / sd) / len(sd)
     se = np.sqrt(variance)
     fitted = polish(series, fitted, se, shares, bounded=bounds is not None)
@@ -114,7 +121,7 @@ def smooth(
         settings={
             "noise": noise.kind,
             "correlation": series.correlation,
-            "outliers": noise.outliers,
+            "outliers": noise.outliers + len(wild),
         },
     )
 

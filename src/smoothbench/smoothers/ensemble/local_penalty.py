@@ -8,6 +8,7 @@ by the ratio of their local sums: the Fellner-Schall update (Wood and Fasiolo 20
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,11 +31,20 @@ _GAIN = 1.1  # a little over 1, so that penalties grow where there is only noise
 _DF_PRICE = 2.4  # in the risk that picks the common lam to start from
 
 
+class CommonPenalty(NamedTuple):
+    """The lam, and the factor on the noise's variance, that have the most marginal likelihood."""
+
+    lam: float
+    scale: float
+    evidence: float  # the log of that likelihood
+
+
 class LocalSplines:
     """The splines of one order on one series, one for each of the memories."""
 
     def __init__(self, series: Series, order: int) -> None:
         x, n = series.x, len(series.x)
+        self._amplitude = series.amplitude
         self._unit = float(np.exp(-np.log(series.precisions).mean() / 2))
         padded = np.concatenate([x, x[-1] + (x[-1] - x[-2]) * np.arange(1, order + 1)])
         gaps = np.column_stack([(padded[r : n + r] - x) / r for r in range(1, order + 1)])
@@ -68,8 +78,7 @@ class LocalSplines:
         out[1] *= self._unit**2 * _INFLATION
         return out
 
-    def evidence(self, amplitude: float) -> float:
-        """The log marginal likelihood at the best common lam and the best scale of the noise."""
+    def common_penalty(self) -> CommonPenalty:
         chain, n = self._chain, len(self._chain.y)
         free, order = n - chain.order, chain.order
 
@@ -80,8 +89,13 @@ class LocalSplines:
         best = self._best(deviance)
         scales = np.log(chain.penalty_weights).sum() + np.log(chain.weights).sum()
         # The free polynomial may move by the amplitude over the stretch that one df covers.
-        start = order * ((order - 1) / 2 * np.log(n / best.df) - np.log(amplitude))
-        return float((scales - best.score) / 2 - free * np.log(self._unit) + start)
+        start = order * ((order - 1) / 2 * np.log(n / best.df) - np.log(self._amplitude))
+        evidence = float((scales - best.score) / 2 - free * np.log(self._unit) + start)
+        scale = float(chain.measure(np.array([best.lam])).objective[0]) / free
+        return CommonPenalty(best.lam, scale, evidence)
+
+    def common_fit(self, lam: float) -> Floats:
+        return np.asarray(self.solve(np.full((len(self._chain.y), _WIDTH), lam))[0, :, 0])
 
     def _picks(self, entry: int) -> Rows:
         """Forms that pick one entry of each state. All are shifted views of one array."""

@@ -19,7 +19,7 @@ from smoothbench.smoothers.ensemble.series import Series
 _CHI2_MEDIAN = 0.455
 _DIFFERENCE_DF = 0.32  # neighbouring differences overlap, so each is worth less than one df
 _TOO_LARGE, _HALF_BELIEVED = 9.0, 15.0  # in variances: a squared difference, and a residual
-_CAUTION = 1.4  # on the variance, if correlation is estimated: too low an estimate costs far more
+CAUTION = 1.4  # on the variance, if correlation is estimated: too low an estimate costs far more
 _SMALL = 3.0  # the variance is raised by so many parts in n, for the same reason
 _MANY = 0.04  # a share of far points on one side over which they are part of the noise
 _REACH = 2.5  # in standard deviations: where a skewed tail is cut for the members
@@ -62,7 +62,7 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
         if not series.correlation:
             variance = _residual_variance(points, series, pilot, outliers.chance, roughness)
 
-    caution = (1 + _SMALL / n) * (_CAUTION if correlation is None and series.correlation else 1)
+    caution = (1 + _SMALL / n) * (CAUTION if correlation is None and series.correlation else 1)
     if _is_skewed(points, pilot.mean, variance):  # far points then count towards the mean
         if outliers.chance.mean() > _MANY and not series.correlation:
             return _spiky_noise(points, correlation, "skewed")
@@ -117,7 +117,7 @@ def _spiky_noise(
         if kind == "skewed"
         else _whole_variance(cut, cut.differences() ** 2, ones, _DIFFERENCE_DF)
     )
-    series = Series(points.x, cut.y, _CAUTION * variance, ones, correlation or 0.0)
+    series = Series(points.x, cut.y, CAUTION * variance, ones, correlation or 0.0)
     outliers = int(np.count_nonzero(np.abs(excess) > 2 * _REACH * sd)) if kind == "symmetric" else 0
     return Noise(kind, series, series, pilot_posterior(series), variance, outliers)
 

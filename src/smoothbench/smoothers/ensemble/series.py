@@ -31,7 +31,8 @@ class Series:
     @cached_property
     def amplitude(self) -> float:
         """How far the curve may be expected to move."""
-        return 1.3 * float(np.sqrt(self.trust @ (self.y - self.centre) ** 2 / self.trust.sum()))
+        spread = np.sqrt(self.trust @ (self.y - self.centre) ** 2 / self.trust.sum())
+        return max(1.3 * float(spread), 1e-9)
 
     @property
     def relative_gaps(self) -> Floats:
