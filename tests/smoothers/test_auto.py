@@ -94,7 +94,7 @@ def test_a_barely_resolved_signal_gets_the_df_that_it_needs(function, n):
     assert mse(SmoothingSpline(x), ys, truth) < 1.5 * np.mean((ys - truth) ** 2)
 
 
-@pytest.mark.parametrize("smoother", SPLINES)
+@every_class
 @pytest.mark.parametrize("n", [32, 64])
 def test_a_wave_of_four_points_a_period_is_followed(smoother, n):
     x = np.arange(n)

@@ -44,7 +44,7 @@ def auto_search(basis: Basis, chain: Chain, held_out: HeldOut) -> Search:
         return held_out.scores(rule, scanned[-1], soft_cap)
 
     def search_by(rule: int, soft_cap: float = np.inf) -> Search:
-        rows = held_out.rows if rule == BLEND else np.inf  # others go all the way to interpolation
+        rows = walk_rows(held_out, rule)
         return Search(partial(measure, rule, soft_cap), basis.rough_log_lam, basis.order, rows=rows)
 
     blend = search_by(BLEND)
@@ -52,6 +52,11 @@ def auto_search(basis: Basis, chain: Chain, held_out: HeldOut) -> Search:
     if not is_in_doubt(held_out, blend.minimum(), rough_gcv):
         return blend
     return settle_doubt(chain, held_out, blend, rough_gcv, search_by)
+
+
+def walk_rows(held_out: HeldOut, rule: int) -> float:
+    """The `rows` of a search. GCV and Cp have no limit, unless equal neighbours would lure GCV."""
+    return held_out.rows if rule == BLEND or (rule == GCV and held_out.has_runs) else np.inf
 
 
 def is_in_doubt(held_out: HeldOut, blend: Minimum, rough_gcv: float) -> bool:
@@ -86,14 +91,15 @@ def settle_doubt(
     if df > rough_df and (
         at_blend.sum() < at_smooth.sum() or advantage(held_out.spike_errors, at_smooth) > 1
     ):
-        return _roughest(blend, gcv, search_by(MALLOWS))
+        # Between uneven x, a fit as close as Cp's can swing far beyond the data.
+        return _roughest(blend, gcv, search_by(MALLOWS) if held_out.is_even else gcv)
 
     # Third: GCV is lower at the rough end, and its fit predicts a typical point clearly better.
     # Fast waves do this. Among runs of equal y it would prove nothing.
     if (rough_gcv_wins or gcv.minimum().score < score - math.log(_DEEP)) and not held_out.has_runs:
         both = at_gcv + at_smooth + np.finfo(float).tiny
         if advantage(at_gcv / both, at_smooth / both) > 2:
-            return _roughest(blend, gcv, search_by(MALLOWS))
+            return _roughest(blend, gcv)
     return gcv if peaks else smooth
 
 

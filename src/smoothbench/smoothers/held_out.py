@@ -127,7 +127,7 @@ class HeldOut:
     @property
     def has_runs(self) -> bool:
         """Whether y often repeats itself, as counts and rounded readings do."""
-        return len(self._bends) - np.count_nonzero(self._bends) > _RUNS * len(self._bends) + 1e-9
+        return bool(np.count_nonzero(self._bends) < (1 - _RUNS) * len(self._bends) - 1e-9)
 
     @property
     def is_even(self) -> bool:

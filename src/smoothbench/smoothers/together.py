@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.base import MAX_LAM, Tuning
 from smoothbench.smoothers.basis import Basis
-from smoothbench.smoothers.default_rule import is_in_doubt, settle_doubt
+from smoothbench.smoothers.default_rule import is_in_doubt, settle_doubt, walk_rows
 from smoothbench.smoothers.design import RESIDUAL_TOLERANCE, Design, Sample
 from smoothbench.smoothers.fits import Fits
 from smoothbench.smoothers.held_out import (
@@ -169,8 +169,10 @@ class _Batch:
 
     def _search(self, which: Ints, rule: int, soft_cap: float = np.inf) -> list[Found]:
         basis = self._problem.basis
-        limited = rule == BLEND or self._problem.tuning.criterion == "gcv"
-        rows = self._rows(which) if limited else np.full(len(which), np.inf)
+        if self._problem.tuning.criterion == "gcv":
+            rows = self._rows(which)
+        else:
+            rows = np.array([walk_rows(self._held_out[i], rule) for i in which.tolist()], float)
         return search_many(
             self._scores(which, rule, soft_cap), basis.rough_log_lam, basis.order, rows
         )

@@ -14,7 +14,7 @@ from smoothbench.smoothers import inputs
 from smoothbench.smoothers.base import PATH_LENGTH, Problem, Smoother, Tuning
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Sample
-from smoothbench.smoothers.held_out import BLEND, HeldOut, advantage
+from smoothbench.smoothers.held_out import BLEND, GCV, HeldOut, advantage
 from smoothbench.smoothers.kernels.active_set import Solution, Solver
 from smoothbench.smoothers.kernels.fusion import FusionSolver
 from smoothbench.smoothers.lazy import cached_property
@@ -26,9 +26,10 @@ _LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer
 _EXACT = 1e-8  # residuals this small, beside half the range of y, end the default path
 _NEARLY_AS_GOOD = 8.0  # in noise variances
 _WELL_RESOLVED = 0.35  # of the rows, as df. Past this REML oversmooths
+_FAR_BEHIND = 2.0  # times the spline's GCV
 _AUTO_FOLDS = 5
 _FEWEST_TO_FOLD = 10  # distinct x
-_CLEAR = 1.0  # standard errors by which held-out error must favour a fit rougher than the spline
+_CLEAR = 1.0  # standard errors by which cross-validation must beat the safe choice
 
 
 class TrendFilter(Smoother):
@@ -129,6 +130,14 @@ class _Path(NamedTuple):
     failure: ArithmeticError | None  # what ended the path early
 
 
+class _Spline(NamedTuple):
+    """The smoothing spline beside which `criterion="auto"` judges the path."""
+
+    df: float
+    rss: float
+    score: float  # log GCV, as in `_Path`
+
+
 class TrendProblem(Problem):
     def __init__(self, sample: Sample, degree: int, tuning: Tuning) -> None:
         self.sample, self.degree, self.tuning = sample, degree, tuning
@@ -141,13 +150,30 @@ class TrendProblem(Problem):
         if self.tuning.criterion == "cv":
             errors = self._held_out_errors(path.solutions, self.tuning.folds)
             best = int(np.argmin([each.sum() for each in errors]))
-        elif self.tuning.criterion == "auto":
+        elif self._misses_signal(path.scores[best]):
+            close = [place for place, rss in enumerate(path.rss) if rss <= self._spline.rss]
+            best = max(best, min(close, default=len(path.rss) - 1))
+        elif self._is_guarded:
             best = self._guarded(path.solutions[: best + 1], np.array(path.scores[: best + 1]))
         # Knots inside a cluster of near ties can be out of reach. That is no loss once the path
         # has gone well past the fits that are worth having.
         if path.failure and 2 * path.solutions[best].df > path.solutions[-1].df:
             raise path.failure
         return self._fit(path.solutions[best])
+
+    @property
+    def _is_guarded(self) -> bool:
+        return self.tuning.criterion == "auto" and len(self.sample.y) >= 4
+
+    def _misses_signal(self, score: float) -> bool:
+        """Whether a fit with this log GCV is far behind the spline of a barely resolved signal.
+
+        There every x is a knot long before the fit is close, so GCV can prefer the polynomial.
+        """
+        if not self._is_guarded:
+            return False
+        barely_resolved = self._spline.df > _WELL_RESOLVED * self.tuning.rows(self.sample)
+        return barely_resolved and score > self._spline.score + math.log(_FAR_BEHIND)
 
     def _guarded(self, solutions: list[Solution], scores: Floats) -> int:
         """Which to take of the solutions up to GCV's choice, the last.
@@ -157,9 +183,7 @@ class TrendProblem(Problem):
         no closer to the data. A rougher one must be clearly better in cross-validation.
         """
         sample = self.sample
-        if len(sample.y) < 4:
-            return len(solutions) - 1
-        spline_df, spline_rss = self._spline_df_and_rss()
+        spline_df, spline_rss, _ = self._spline
         rough = np.array(
             [each.df > spline_df and self._rss(each.fitted) < spline_rss for each in solutions]
         )
@@ -168,22 +192,34 @@ class TrendProblem(Problem):
         safe = int(np.argmin(np.where(rough, np.inf, scores)))
         if len(sample.y) < _FEWEST_TO_FOLD:
             return safe
-        trials = enumerate(self._held_out_errors(solutions[safe:], _AUTO_FOLDS), safe)
+        # Knots fit runs of equal y exactly, which flatters GCV where noise has been rounded. There
+        # the safe choice may itself be too rough.
+        rounded = self._held_out.has_runs and self._held_out.noise_variance > 0
+        least_df = solutions[safe].df / 2
+        first = next(i for i, s in enumerate(solutions) if s.df >= least_df) if rounded else safe
+        trials = enumerate(self._held_out_errors(solutions[first:], _AUTO_FOLDS), first)
         best, least = _, safe_errors = next(trials)
         for place, errors in trials:
+            if place == safe:
+                safe_errors = errors
             if errors.sum() < least.sum():
                 best, least = place, errors
-            elif solutions[place].df > 1.5 * solutions[best].df + 5:  # well past the minimum
-                break
-        return best if advantage(least, safe_errors) > _CLEAR else safe
+            elif place >= safe and solutions[place].df > 1.5 * solutions[best].df + 5:
+                break  # well past the minimum
+        return best if best < safe or advantage(least, safe_errors) > _CLEAR else safe
 
-    def _spline_df_and_rss(self) -> tuple[float, float]:
-        """Of the tuned smoothing spline, or of REML's if that is smoother and all but as good.
+    @cached_property
+    def _held_out(self) -> HeldOut:
+        return HeldOut(self.sample)
+
+    @cached_property
+    def _spline(self) -> _Spline:
+        """The tuned smoothing spline, or REML's if that is smoother and all but as good.
 
         REML's choice is the steadier, and knots make more of each spare df than a spline does.
         """
         sample, basis = self.sample, KnotBasis(self.sample.design)
-        spline, held_out = SplineProblem("", basis, sample, self.tuning), HeldOut(sample)
+        spline, held_out = SplineProblem("", basis, sample, self.tuning), self._held_out
         steady = SplineProblem("", basis, sample, replace(self.tuning, criterion="reml"))
         lams = np.array([spline.search.minimum().lam, steady.search.minimum().lam])
         sums = held_out.sums(spline.chain, lams)
@@ -191,7 +227,8 @@ class TrendProblem(Problem):
         rows = self.tuning.rows(sample)
         near = (scores[1] - scores[0]) * rows < _NEARLY_AS_GOOD
         which = int(near and dfs[1] < dfs[0] < _WELL_RESOLVED * rows)
-        return float(dfs[which]), float(sample.total_rss(sums[1, which]))
+        score = held_out.scores(GCV, sums)[1][which] - 2 * math.log(rows)
+        return _Spline(float(dfs[which]), float(sample.total_rss(sums[1, which])), float(score))
 
     def with_df(self, df: float) -> Fit:
         """df moves in whole steps and not always one way, so this finds the nearest it can."""
@@ -251,7 +288,9 @@ class TrendProblem(Problem):
                 df, rss = solution.df, max(rss, self.sample.floor)
                 scores.append(math.log(rss) - 2 * math.log(max(rows - df, 1e-9)))
                 walk.offer(df, scores[-1])
-                if walk.ended:
+                if walk.ended and not (
+                    self._misses_signal(scores[walk.best]) and rss > self._spline.rss
+                ):
                     break
         except ArithmeticError as error:
             if not solutions:
