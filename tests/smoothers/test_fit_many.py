@@ -12,6 +12,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from smoothbench import AdaptivePSpline, PSpline, SmoothingSpline, TrendFilter
+from smoothbench.smoothers.design import Design
+from smoothbench.smoothers.held_out import BLEND, GCV, MALLOWS, HeldOut
+from smoothbench.smoothers.rule_search import Lattice, RuleSearch
+from smoothbench.smoothers.search import Search
+from smoothbench.smoothers.smoothing_spline import KnotBasis
 
 LINEAR = {
     "smoothing_spline": SmoothingSpline,
@@ -112,3 +117,21 @@ def test_threads_may_share_a_model(make):
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(work, y))
     assert_array_equal(together, [work(row) for row in y])
+
+
+@pytest.mark.parametrize("rule", [BLEND, GCV, MALLOWS])
+def test_the_compiled_search_is_the_plain_one(rule):
+    design = Design.of(X, None, 4)
+    basis = KnotBasis(design)
+    for y in curves(X, 50, np.random.default_rng(4)):
+        sample = design.sample(y)
+        chain, held_out = basis.chain(sample, None), HeldOut(sample)
+
+        def measure(log_lams, chain=chain, held_out=held_out):
+            return held_out.scores(rule, held_out.sums(chain, np.exp(log_lams)))
+
+        rows = 60 if rule == BLEND else np.inf
+        plain = Search(measure, basis.rough_log_lam, 2, rows=rows)
+        compiled = RuleSearch(Lattice(basis, chain, held_out), rule, np.inf, rows)
+        assert compiled.minimum().df == pytest.approx(plain.minimum().df, rel=1e-3)
+        assert compiled.lam_at(7) == pytest.approx(plain.lam_at(7))

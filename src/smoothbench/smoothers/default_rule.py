@@ -7,16 +7,15 @@ interpolation. `settle_doubt` tells the two apart, by three signs of which any o
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from smoothbench.fit import Floats
 from smoothbench.smoothers.basis import Basis
 from smoothbench.smoothers.held_out import BLEND, GCV, MALLOWS, HeldOut, advantage
 from smoothbench.smoothers.kernels.chain import Chain
-from smoothbench.smoothers.search import Minimum, Scores, Search
+from smoothbench.smoothers.rule_search import Lattice, RuleSearch
+from smoothbench.smoothers.search import Minimum, Search
 
 _ROUGH_SHARE, _ROUGH_DF = 0.3, 12  # a rough fit has this share of the df, and this many
 # The error of the score's choice, as a multiple of the noise variance:
@@ -37,18 +36,12 @@ S = TypeVar("S", bound=Searched)
 
 def auto_search(basis: Basis, chain: Chain, held_out: HeldOut) -> Search:
     """The search whose minimum is the default's lam."""
-    scanned = []
-
-    def measure(rule: int, soft_cap: float, log_lams: Floats) -> Scores:
-        scanned.append(held_out.sums(chain, np.exp(log_lams)))
-        return held_out.scores(rule, scanned[-1], soft_cap)
+    lattice = Lattice(basis, chain, held_out)
 
     def search_by(rule: int, soft_cap: float = np.inf) -> Search:
-        rows = walk_rows(held_out, rule)
-        return Search(partial(measure, rule, soft_cap), basis.rough_log_lam, basis.order, rows=rows)
+        return RuleSearch(lattice, rule, soft_cap, walk_rows(held_out, rule))
 
-    blend = search_by(BLEND)
-    rough_gcv = held_out.scores(GCV, scanned[0])[1][0]
+    blend, rough_gcv = search_by(BLEND), held_out.scores(GCV, lattice.sums[1])[1][0]
     if not is_in_doubt(held_out, blend.minimum(), rough_gcv):
         return blend
     return settle_doubt(chain, held_out, blend, rough_gcv, search_by)

@@ -82,21 +82,22 @@ class HeldOut:
         """`errors`, as the rows of an array. Remembered, as several searches scan the same lam."""
         key = chain, lams.tobytes()
         if key not in self._known:
-            self._known[key] = self._solve(chain, lams)
+            self._known[key] = self.solve(chain, lams)
         return self._known[key]
 
-    def _solve(self, chain: Chain, lams: Floats) -> Floats:
+    def solve(self, chain: Chain, lams: Floats) -> Floats:
+        """`sums`, without remembering them."""
         if self._workspace is None:
             self._workspace = workspace_for(chain)
         room, fitted, variances = self._workspace
         width = fitted.shape[1]
-        blocks, points = in_blocks(lams, width), (chain.y, chain.weights, self._spikes, self.bounds)
-        sums = np.empty((len(blocks), 4, width))
-        for place in range(len(blocks)):
-            chain.smooth_lanes(blocks[place], room, fitted, variances)
-            _sum_kernel(width)(*points, fitted, variances, sums[place])
-        joined = sums[0] if len(blocks) == 1 else np.hstack(list(sums))
-        return np.ascontiguousarray(joined[:, : len(lams)])
+        if len(lams) != width:
+            blocks = [self.solve(chain, block) for block in in_blocks(lams, width)]
+            return np.ascontiguousarray(np.concatenate(blocks, axis=1)[:, : len(lams)])
+        sums, points = np.empty((4, width)), (chain.y, chain.weights, self._spikes, self.bounds)
+        chain.smooth_lanes(lams, room, fitted, variances)
+        _sum_kernel(width)(*points, fitted, variances, sums)
+        return sums
 
     def scores(self, rule: int, sums: Floats, soft_cap: float = np.inf) -> Scores:
         """By `BLEND`, `GCV` or `MALLOWS`, with n the number of distinct observations.
@@ -104,11 +105,11 @@ class HeldOut:
         Past `soft_cap`, df soon cost more than any fit can gain.
         """
         scores = np.empty((3, sums.shape[1]))
-        _scores(rule, sums, *self.constants(rule), soft_cap, scores)
+        fill_scores(rule, sums, *self.constants(rule), soft_cap, scores)
         return scores[0], scores[1], scores[2]
 
     def constants(self, rule: int) -> tuple[float, float, float, float]:
-        """What a score needs of the sample: `within`, `floor`, `rows` and `price` in `_scores`."""
+        """The `within`, `floor`, `rows` and `price` that `fill_scores` takes."""
         price = self.noise_variance if rule == MALLOWS else self._excess_kurtosis
         return self._sample.within, self._sample.floor, float(self.rows), price
 
@@ -145,7 +146,7 @@ class HeldOut:
 
     def by_point(self, chain: Chain, lams: list[float]) -> list[Floats]:
         """The terms of the held-out error, for as many lam as the narrowest pass takes."""
-        self._solve(chain, np.array(lams))
+        self.solve(chain, np.array(lams))
         assert self._workspace is not None
         return [self._workspace[1][:, lane].copy() for lane in range(len(lams))]
 
@@ -214,7 +215,7 @@ def _df_price(df: Floats, rows: float, excess_kurtosis: float) -> Floats:
 
 
 @kernel
-def _scores(
+def fill_scores(
     rule: int,
     sums: Floats,
     within: float,
@@ -253,7 +254,7 @@ def scores_of_many(
             constants[i, 2],
             constants[i, 3],
         )
-        _scores(rule, sums[i], within, floor, rows, price, soft_cap, scores[i])
+        fill_scores(rule, sums[i], within, floor, rows, price, soft_cap, scores[i])
 
 
 @inline

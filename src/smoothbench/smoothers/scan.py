@@ -71,9 +71,11 @@ def useful_part(df: Values, null_df: int) -> tuple[int, int]:
 
 
 @inline
-def is_settled(df: Values, start: int, best: int) -> bool:
-    """Whether the best point is the roughest, where the fit no longer moves."""
-    return bool(best == start and df[start] - df[start + 1] < FLAT)
+def around(df: Values, start: int, end: int, best: int) -> tuple[int, int]:
+    """The points on either side of the minimum; the best itself if the fit no longer moves."""
+    if best == start and df[start] - df[start + 1] < FLAT:
+        return best, best
+    return max(best - 1, start), min(best + 1, end - 1)
 
 
 @inline

@@ -21,8 +21,8 @@ from smoothbench.smoothers.scan import (
     CEILING,
     DONE,
     SMOOTHER,
+    around,
     can_roughen,
-    is_settled,
     next_move,
     short_of_null,
     useful_part,
@@ -46,7 +46,7 @@ _AtNodes = tuple[float, Floats, float]  # values at the first, the inner and the
 Measure = Callable[[Floats], Scores]
 
 
-class _Scan(NamedTuple):
+class Scan(NamedTuple):
     """Evaluations in order of t. Lists, as arrays this short are several times slower."""
 
     t: list[float]
@@ -54,9 +54,9 @@ class _Scan(NamedTuple):
     score: list[float]
     bound: list[float]
 
-    def part(self, start: int, end: int) -> "_Scan":
+    def part(self, start: int, end: int) -> "Scan":
         t, df, score, bound = self
-        return _Scan(t[start:end], df[start:end], score[start:end], bound[start:end])
+        return Scan(t[start:end], df[start:end], score[start:end], bound[start:end])
 
 
 class Minimum(NamedTuple):
@@ -68,6 +68,11 @@ class Minimum(NamedTuple):
 def floor_under(start: float) -> float:
     """A scan that has passed this t goes no further towards interpolation."""
     return start - DEPTH + BATCH * STEP
+
+
+def lattice_batches(start: float) -> int:
+    """The most that a scan can take: one under `start`, and the others up to the ceiling."""
+    return 3 + int(max(CEILING - start, 0) / (BATCH * STEP))
 
 
 class Search:
@@ -100,10 +105,10 @@ class Search:
 
     def lower_bound(self) -> float:
         """What `minimum` could reach: a parabola through the scan's best points, and a margin."""
-        around = self._scan.score[max(self._best - 1, 0) : self._best + 2]
-        if len(around) < 3:  # at an end of the range
-            return float(2 * min(around) - max(around))
-        left, best, right = around
+        near = self._scan.score[max(self._best - 1, 0) : self._best + 2]
+        if len(near) < 3:  # at an end of the range
+            return float(2 * min(near) - max(near))
+        left, best, right = near
         bend = left + right - 2 * best + 1e-12
         return float(best - (left - right) ** 2 / (4 * bend) - 0.1 * bend)
 
@@ -118,10 +123,10 @@ class Search:
 
     def _refine(self) -> Minimum:
         scan, best = self._scan, self._best
-        if is_settled(scan.df, 0, best):
+        left, right = around(scan.df, 0, len(scan.t), best)
+        if left == right:
             t, df, score = scan.t[0], scan.df[0], scan.score[0]
         else:
-            left, right = max(best - 1, 0), min(best + 1, len(scan.t) - 1)
             dfs, scores = self._zoom(scan, left, right)
             share, df, score = least_of_interpolant(INTERPOLATE, *dfs, *scores)
             t = scan.t[left] + share * (scan.t[right] - scan.t[left])
@@ -159,18 +164,18 @@ class Search:
             roughest = np.exp(t[np.flatnonzero(df >= df[0] - 0.02)[-1]])
         return np.geomspace(np.exp(t[-1]), min(roughest, best.lam), PATH_LENGTH)
 
-    def _evaluate(self, t: Floats) -> _Scan:
+    def _evaluate(self, t: Floats) -> Scan:
         df, score, bound = self._measure(t)
-        return _Scan(t.tolist(), df.tolist(), score.tolist(), bound.tolist())
+        return Scan(t.tolist(), df.tolist(), score.tolist(), bound.tolist())
 
-    def _widen(self, scan: _Scan, upwards: bool) -> _Scan:
+    def _widen(self, scan: Scan, upwards: bool) -> Scan:
         if upwards:
             left, right = scan, self._evaluate(scan.t[-1] + STEP + STEPS)
         else:
             left, right = self._evaluate(scan.t[0] - BATCH * STEP + STEPS), scan
-        return _Scan(*map(add, left, right))
+        return Scan(*map(add, left, right))
 
-    def _zoom(self, scan: _Scan, left: int, right: int) -> tuple[_AtNodes, _AtNodes]:
+    def _zoom(self, scan: Scan, left: int, right: int) -> tuple[_AtNodes, _AtNodes]:
         """df and the score at the Chebyshev nodes between two points of the scan."""
         t = INNER_NODES * (scan.t[right] - scan.t[left])
         t += scan.t[left]

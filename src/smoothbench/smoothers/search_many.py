@@ -7,7 +7,7 @@ import numpy as np
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.kernels.compiling import kernel
-from smoothbench.smoothers.scan import CEILING, DONE, SMOOTHER, is_settled, next_move
+from smoothbench.smoothers.scan import DONE, SMOOTHER, around, next_move
 from smoothbench.smoothers.search import (
     BATCH,
     INNER_NODES,
@@ -15,6 +15,7 @@ from smoothbench.smoothers.search import (
     STEP,
     Minimum,
     floor_under,
+    lattice_batches,
     least_of_interpolant,
 )
 
@@ -41,7 +42,7 @@ def search_many(
 
     `measure(t, which)` gives the `Scores` of those searches, in shape (searches, 3, len(t)).
     """
-    t = start + STEP * np.arange(-BATCH, (CEILING - start) / STEP + 2 * BATCH)
+    t = start + STEP * np.arange(-BATCH, (lattice_batches(start) - 1) * BATCH)
     scans = np.empty((len(rows), 3, len(t)))
     extents, brackets = np.full((len(rows), 2), BATCH), np.empty((len(rows), 3), np.int64)
     wanted = np.full(len(rows), BATCH)
@@ -88,9 +89,8 @@ def _advance(
             t[low:high], df, score, bound, floor, null_df, np.inf, rows[i]
         )
         wanted[i] = _NOTHING if move == DONE else high if move == SMOOTHER else low - BATCH
-        reach = 0 if is_settled(df, start, best) else 1
-        brackets[i, 0], brackets[i, 1] = low + max(best - reach, start), low + best
-        brackets[i, 2] = low + min(best + reach, end - 1)
+        left, right = around(df, start, end, best)
+        brackets[i, 0], brackets[i, 1], brackets[i, 2] = low + left, low + best, low + right
 
 
 @kernel
