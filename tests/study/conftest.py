@@ -2,13 +2,15 @@
 
 import multiprocessing
 import os
-import runpy
 import shutil
 import subprocess
 import sys
 import textwrap
 from collections import Counter
+from functools import cache
+from multiprocessing import forkserver
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -24,11 +26,15 @@ def count(name):
 """
 SMALL = {"name": "t", "replicates": 4, "functions": ["sine"], "sample_sizes": [32], "snr": [3]}
 
-# Importing Snakemake is half the cost of a small run, so most runs are forked from one import.
-SERVER = multiprocessing.get_context("forkserver")
-SERVER.set_forkserver_preload(
-    ["pytest", "snakemake.cli", "snakemake.scheduling.milp", "smoothbench.study.workflow"]
-)
+
+@cache
+def fork_server():
+    """A process that has imported forked.py."""
+    server = multiprocessing.get_context("forkserver")
+    server.set_forkserver_preload(["pytest", "forked", "smoothbench.study.workflow"])
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):
+        forkserver.ensure_running()
+    return server
 
 
 class Study:
@@ -38,6 +44,8 @@ class Study:
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # stale bytecode is one of the hazards
         init(root)
         shutil.rmtree(root / "methods")
+        for file in root.glob("analysis/**/[!_]*.py"):  # which take longer than all else
+            file.unlink()
         self.write("methods/_count.py", COUNTER)
         self.settings = dict(SMALL)
         self.configure()
@@ -73,16 +81,18 @@ class Study:
         return subprocess.Popen(command, cwd=self.root, env=self.env, **pipes | popen)
 
     def _forked(self, module, arguments, cwd):
-        log, script = self.root.with_name("console.txt"), Path(__file__).with_name("forked.py")
+        log = self.root.with_name("console.txt")
         call = module, list(map(str, arguments)), cwd, self.env, log
-        process = SERVER.Process(target=runpy.run_path, args=(str(script), {"call": call}))
+        process = fork_server().Process(
+            target=exec, args=("import forked; forked.run(*call)", {"call": call})
+        )
         process.start()
         process.join(400)
         process.kill()
         return process.exitcode, log.read_text()
 
     def run(self, *arguments, target="collect", cores=2, cwd=None, succeeds=True):
-        arguments = [target, "--cores", cores, *arguments]
+        arguments = [*target.split(), "--cores", cores, *arguments]
         code, output = self._forked("snakemake.cli", arguments, cwd or self.root)
         assert (code == 0) == succeeds, output
         return output
@@ -99,10 +109,7 @@ class Study:
         self.run(*arguments, **options)
         return self.calls()
 
-    def only_analyses(self, **files):
-        """Replace the shipped analyses, which take longer than all else."""
-        for file in self.root.glob("analysis/**/[!_]*.py"):
-            file.unlink()
+    def analyses(self, **files):
         for name, text in files.items():
             self.write(f"analysis/{name}.py", text)
 

@@ -1,8 +1,18 @@
-"""What `Study.run` and `Study.cli` run in a process that has already imported Snakemake."""
+"""Start-up is half the cost of a small run, so the tests fork most runs from one start-up."""
 
+import gc
 import os
 import sys
 from importlib import import_module
+
+from snakemake import cli
+
+from smoothbench.study.config.schema import Config, WrittenConfig
+
+cli.get_argument_parser()  # which finds Snakemake's plugins
+for model in Config, WrittenConfig:
+    model.model_rebuild()
+gc.freeze()
 
 
 def run(module, arguments, cwd, env, log):
@@ -15,6 +25,3 @@ def run(module, arguments, cwd, env, log):
         os.dup2(file.fileno(), 2)
     sys.argv[1:] = arguments
     import_module(module).main()
-
-
-run(*globals()["call"])

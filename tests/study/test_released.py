@@ -37,7 +37,6 @@ def test_a_folder_of_format_1_opens_whole():
 
 
 def test_its_plugins_config_and_analyses_give_the_same_numbers(study):
-    study.only_analyses()
     shutil.copytree(RELEASED, study.root, dirs_exist_ok=True)
     shutil.copytree(FORMAT_1, study.results)  # as when an old study is upgraded in place
     study.run("--config", "redraw=false", target="all")

@@ -9,7 +9,7 @@ from smoothbench.study import PACKAGE, StudyError
 from smoothbench.study.config import load
 from smoothbench.study.config.planning import planned
 from smoothbench.study.results import Results
-from smoothbench.study.runtime import tidying
+from smoothbench.study.runtime import due, tidying
 from smoothbench.study.runtime.store import Block
 
 
@@ -79,60 +79,56 @@ def test_an_edit_to_a_kernel_reaches_its_cached_caller(study):
     np.testing.assert_allclose(*study.table("summary").mse, rtol=1e-12)
 
 
-WAYS_TO_READ = {
-    "on_sys_path": ("lib/shared.py", "sys.path.insert(0, 'lib'); import shared; v = shared.V"),
-    "by_name": ("methods/_named.py", "v = importlib.import_module('methods._' + 'named').V"),
-    "joined": (
-        "data/a/b.txt",
-        "v = (Path(__file__).parents[1] / 'data' / 'a' / 'b.txt').read_text()",
-    ),
-    "brackets": ("data/t [v2] (1).csv", "v = np.loadtxt('data/t [v2] (1).csv', dtype=str)"),
-    "option": ("elsewhere/table", "v = open(file).read()"),
-    "program": ("bin/tool", "v = subprocess.check_output(['bin/tool'])"),
-    "script": (
-        "tool.sh",
-        "v = subprocess.check_output('sh tool.sh > out.txt', shell=True); open('out.txt')",
-    ),
-    "system": ("quiet.sh", "v = os.system('sh quiet.sh')"),
-    "listed": ("from_c.dat", "v = 0"),
-    "in_listed": ("from_c/deep/table.dat", "v = 0"),
-    "database": ("data/t.db", "import sqlite3; sqlite3.connect('data/t.db')"),
-    "globbed": ("parts/new.txt", "v = sorted(Path('parts').glob('*.txt'))"),
-    "if_present": ("override.txt", "v = Path('override.txt').exists()"),
-    "crashes": ("fatal.txt", "v = open('fatal.txt').read(); os._exit(1)"),
+# Each file, with a way for a plugin to come to depend on it.
+WAYS_IN_PYTHON = {
+    "lib/shared.py": "sys.path.insert(0, 'lib'); import shared",
+    "methods/_named.py": "importlib.import_module('methods._' + 'named')",
+    "data/a/b.txt": "(Path(__file__).parents[1] / 'data' / 'a' / 'b.txt').read_text()",
+    "data/t [v2] (1).csv": "np.loadtxt('data/t [v2] (1).csv', dtype=str)",
+    "data/t.db": "sqlite3.connect('data/t.db')",
+    "elsewhere/table": "open(option).read()",
+    "bin/tool": "subprocess.check_output(['bin/tool'])",
+    "tool.sh": "subprocess.check_output('sh tool.sh > out.txt', shell=True); open('out.txt')",
+    "quiet.sh": "os.system('sh quiet.sh')",
+    "from_c.dat": "pass  # listed under inputs",
+    "from_c/deep/table.dat": "pass  # its folder is",
+    "parts/new.txt": "sorted(Path('parts').glob('*.txt'))",
+    "override.txt": "Path('override.txt').exists()",
 }
 WAYS_IN_R = {
-    "sourced": ("R/utils.R", 'source("R/utils.R")'),
-    "rds": ("R/w.rds", 'try(readRDS(file.path("R", "w.rds")), silent = TRUE)'),
-    "r_system": ("r.sh", 'system2("sh", "r.sh")'),
+    "R/utils.R": 'source("R/utils.R")',
+    "R/w.rds": 'try(readRDS(file.path("R", "w.rds")), silent = TRUE)',
+    "r.sh": 'system2("sh", "r.sh")',
 }
+SCRATCH = "with tempfile.NamedTemporaryFile() as f: os.system(f'echo 1 > {f.name}'); open(f.name)"
 
 
 def test_whatever_a_plugin_reads_or_runs_is_recorded(study):
-    top = "import importlib, os, subprocess, sys, tempfile\nfrom pathlib import Path\n"
-    for name, (_, code) in WAYS_TO_READ.items():
-        study.method(name, "read(file) or y", f"{top}def read(file):\n    {code}", "file=None")
-    scratch = (
-        "with tempfile.NamedTemporaryFile() as f: os.system(f'echo 1 > {f.name}'); open(f.name)"
-    )
-    study.method("control", "read() or y", f"{top}def read():\n    {scratch}")
-    ways = WAYS_TO_READ | (WAYS_IN_R if shutil.which("Rscript") else {})
-    for name in ways.keys() & WAYS_IN_R:
-        count = f'cat("{name}\\n", file = "calls.log", append = TRUE)'
-        study.write(f"methods/{name}.R", f"fit <- function(x, y) {{ {count}; {ways[name][1]}; y }}")
+    top = "import importlib, os, sqlite3, subprocess, sys, tempfile\nfrom pathlib import Path\n"
+    body = "\n    ".join([*WAYS_IN_PYTHON.values(), SCRATCH])
+    study.method("python", "read(option) or y", f"{top}def read(option):\n    {body}", "option")
+    study.method("crashes", "open('fatal.txt') and os._exit(1)", top)
+    readers = dict.fromkeys(WAYS_IN_PYTHON, "python") | {"fatal.txt": "crashes"}
+    if shutil.which("Rscript"):
+        study.write(
+            "methods/r.R", f"fit <- function(x, y) {{ {'; '.join(WAYS_IN_R.values())}; y }}"
+        )
+        readers |= dict.fromkeys(WAYS_IN_R, "r")
     new = {"parts/new.txt", "override.txt"}
-    for file in {file for file, _ in ways.values()} - new | {"parts/old.txt"}:
+    for file in readers.keys() - new | {"parts/old.txt"}:
         study.write(file, "#!/bin/sh\nV=1\n")
     (study.root / "bin/tool").chmod(0o755)
-    study.configure(replicates=1, options={"option": {"file": "elsewhere/table"}})
-    inputs = {"listed": "from_c.dat", "in_listed": "from_c"}
-    study.configure(methods=["all", *({"name": k, "inputs": v} for k, v in inputs.items())])
-    assert f"{len(ways)} of {len(ways) + 1} fits ok" in study.run()
+    entry = {"name": "python", "inputs": ["from_c.dat", "from_c"]}
+    study.configure(methods=["all", entry], options={"python": {"option": "elsewhere/table"}})
+    assert "fits ok, 4 failed" in study.run()
     assert "Nothing to be done" in study.run()
 
-    for file, _ in ways.values():
+    plan = planned(study.root, study.results, load(study.root))
+    for file, reader in readers.items():
         study.write(file, "") if file in new else study.edit(file, "V=1", "V=2")
-    assert study.fits_made().keys() == ways.keys()
+        due.mark(plan)
+        assert {job for job, count in plan.to_fit.items() if count} == {f"{reader}-1"}, file
+        (study.root / file).unlink() if file in new else study.edit(file, "V=2", "V=1")
 
 
 def test_growing_and_forcing_a_study(study):

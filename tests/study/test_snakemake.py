@@ -39,7 +39,7 @@ rule mine:
 rule bundle:
     input: "results/t/tables"
     output: "bundle.txt"
-    shell: "cat {input:q}/*.csv > {output:q}"
+    shell: "cat {input:q}/w*.csv > {output:q}"
 """
 TWO_RUNS = """
 from pathlib import Path
@@ -53,11 +53,16 @@ for share in "0.3", "0.4":
 """
 
 
+def add_own_rules(study):
+    with (study.root / "Snakefile").open("a") as snakefile:
+        snakefile.write(OWN_RULE)
+
+
 @pytest.fixture
 def small(study):
     study.method("a")
     study.method("b", "0.6 * y")
-    study.only_analyses(worst=WORST, pages=PAGES)
+    study.analyses(worst=WORST, pages=PAGES)
     return study
 
 
@@ -95,7 +100,8 @@ def test_tables_figures_and_the_report_from_first_run_to_last(small):
     mine = ["figures/mine.png", "tables/mine.tex", "exhibits/mine.txt", "exhibits/extra/mine.csv"]
     for name in mine:
         small.write(f"results/t/{name}", "mine")
-    small.run(target="all")
+    add_own_rules(small)
+    small.run(target="all bundle")
     table, page = small.results / "tables/worst.csv", small.results / "figures/pages-2.png"
     assert f"{small.table('fits').mse.max():.6f}"[:6] in table.read_text() and page.exists()
 
@@ -126,14 +132,14 @@ def test_tables_figures_and_the_report_from_first_run_to_last(small):
 
     (small.root / "analysis/broken.py").unlink()
     (small.root / "methods/b.py").unlink()
-    assert small.fits_made(target="all") == {}
+    assert small.fits_made(target="bundle") == {}
+    assert (small.root / "bundle.txt").read_text() == table.read_text()
     assert set(small.table("fits").method) == {"a"} and not page.exists()
     assert all((small.results / name).read_text() == "mine" for name in mine)
 
 
 def test_any_file_is_a_target_and_a_rule_of_ones_own_gets_fresh_numbers(small):
-    with (small.root / "Snakefile").open("a") as snakefile:
-        snakefile.write(OWN_RULE)
+    add_own_rules(small)
     small.write("analysis/blank.py", "def table(study):\n    return None")
     small.run(target="results/t/figures/pages-2.pdf")
     assert not (small.results / "tables").exists()
@@ -151,19 +157,6 @@ def test_any_file_is_a_target_and_a_rule_of_ones_own_gets_fresh_numbers(small):
     small.edit("methods/b.py", "0.6", "0.25")
     small.run(target="mine")
     assert small.table("figures/mine").mse.nunique() == 1
-
-
-def test_a_whole_folder_is_a_fresh_input_too(study):
-    study.method("a")
-    study.only_analyses(worst=WORST)
-    with (study.root / "Snakefile").open("a") as snakefile:
-        snakefile.write(OWN_RULE)
-    study.write("results/t/tables/own.csv", "kept\n")
-    study.run(target="bundle")
-    study.edit("analysis/worst.py", '"max"', '"count"')
-    study.run(target="all")
-    study.run(target="bundle")
-    assert (study.root / "bundle.txt").read_text() == "kept\nfunction,a\nsine,4\n"
 
 
 def test_a_second_run_through_snakemakes_api_sees_an_edit(study):
@@ -190,7 +183,7 @@ def test_after_each_kind_of_edit_a_single_file_equals_that_of_a_run_from_nothing
     study.method("a", "0.5 * y + np.loadtxt('data/shift.txt')")
     study.write("data/shift.txt", "1")
     study.write("measures/top.py", "def measure(fitted):\n    return fitted.max()")
-    study.only_analyses(worst=WORST)
+    study.analyses(worst=WORST)
     application = {
         "name": "m",
         "file": "data/motorcycle.csv",
