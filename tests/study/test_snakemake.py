@@ -159,12 +159,32 @@ def test_any_file_is_a_target_and_a_rule_of_ones_own_gets_fresh_numbers(small):
     assert small.table("figures/mine").mse.nunique() == 1
 
 
+def test_a_table_under_another_name_and_one_that_was_hidden_are_fresh(study):
+    source = """
+    from smoothbench.reporting import Table
+    def table(study):
+        named = Table.from_frame(study.summary[["replicates"]], study.label)
+        named.name = "other"
+        return [named]
+    """
+    study.method("a")
+    study.analyses(**{"tables/x": source})
+    study.run(target="results/t/.work/analysed")
+    study.analyses(x=source.replace('["replicates"]', '["n"]'))
+    study.run(target="results/t/tables/other.csv")
+    assert "n" in study.table("tables/other")
+    (study.root / "analysis/x.py").unlink()
+    study.run(target="results/t/tables/other.csv")
+    assert "replicates" in study.table("tables/other")
+
+
 def test_a_second_run_through_snakemakes_api_sees_an_edit(study):
     study.method("a", "np.loadtxt('share.txt') * y")
     subprocess.run([sys.executable, "-c", TWO_RUNS], cwd=study.root, env=study.env, check=True)
     assert study.calls() == {"a": 8}
 
 
+DATA = "{name: m, file: data/motorcycle.csv, x: times, y: accel, folds: 2}"
 EDITS = [
     ("summary.csv", "methods/a.py", "0.5 *", "0.4 *"),
     ("fits.csv", "data/shift.txt", "1", "2"),
@@ -172,10 +192,11 @@ EDITS = [
     ("examples.csv", "designs/grid.py", "+ 0.5", "+ 0.2"),
     ("exhibits/extra/summary.csv", "noises/gaussian.py", "truth + sigma", "truth - sigma"),
     ("summary.csv", "measures/top.py", "max", "min"),
-    ("applications.csv", "data/motorcycle.csv", "\n2.4,", "\n2.5,"),
-    ("tables/worst.md", "config/config.yaml", "seed: 1", "seed: 2"),
+    ("summary.csv", "config/config.yaml", "seed: 1", "seed: 2"),
     ("tables/worst.tex", "analysis/worst.py", '"max"', '"min"'),
     ("section.tex", "config/config.yaml", "Old label", "New label"),
+    ("applications.csv", "config/config.yaml", "applications: []", f"applications: [{DATA}]"),
+    ("applications.csv", "data/motorcycle.csv", "\n2.4,", "\n2.5,"),
 ]
 
 
@@ -184,17 +205,8 @@ def test_after_each_kind_of_edit_a_single_file_equals_that_of_a_run_from_nothing
     study.write("data/shift.txt", "1")
     study.write("measures/top.py", "def measure(fitted):\n    return fitted.max()")
     study.analyses(worst=WORST)
-    application = {
-        "name": "m",
-        "file": "data/motorcycle.csv",
-        "x": "times",
-        "y": "accel",
-        "folds": 2,
-    }
     exhibits = {"extra": {"methods": ["a"], "sample_sizes": [16]}}
-    study.configure(
-        seed=1, labels={"a": "Old label"}, applications=[application], exhibits=exhibits
-    )
+    study.configure(seed=1, labels={"a": "Old label"}, applications=[], exhibits=exhibits)
 
     def content(target):
         if target.endswith(".csv"):
@@ -230,10 +242,15 @@ def test_a_retried_job_goes_on_from_what_is_stored(study):
 
 def test_finished_results_stay_while_a_run_fails(study):
     study.method("a")
+    study.write("measures/m.py", "def measure(fitted):\n    return fitted[99]")
+    output = study.run(succeeds=False)
+    assert "measures/m.py: IndexError" in output and len(output.splitlines()) <= 5
+    study.edit("measures/m.py", "99", "9")
     study.run()
     before = study.numbers()
-    study.write("measures/bad.py", "def measure(fitted):\n    return fitted[99]")
-    assert "measures/bad.py: IndexError" in study.run(succeeds=False)
+    study.edit("measures/m.py", "return fitted[9]", "raise KeyboardInterrupt")
+    output = study.run(succeeds=False)
+    assert "interrupted" in output and "Traceback" not in output
     assert study.numbers() == before
 
 

@@ -36,8 +36,8 @@ class Study:
     """
 
     def __init__(self, workflow: Any, settings: Mapping[str, Any], logger: logging.Logger) -> None:
-        self._root = Path(str(workflow.current_basedir)).absolute()
-        self._is_module = self._root != Path(workflow.basedir).absolute()
+        self._root = Path(str(workflow.current_basedir)).resolve()
+        self._is_module = self._root != Path(workflow.basedir).resolve()
         self._flags, self._is_busy = flags.command_line(), False
         try:
             self._plan = plan = self._open(workflow, settings)
@@ -58,8 +58,10 @@ class Study:
         self.caption_template = str(Path(__file__).with_name("caption.rst"))
         self.captions = analyses.Captions(plan)
         self._analyses = analyses.of(plan)
-        # Only the names that an analysis can give, so that a user's own figures/x.png is no match.
+        # Only the names that an analysis gives or gave, so that a user's own file is no match.
         stems = {analysis.stem for analysis in self._analyses.values()} | plan.measures.keys()
+        for record in plan.path(catalog.RECORDS).rglob("*.json"):
+            stems |= {Path(file).stem for file in catalog.read_record(record).get("files", ())}
         stem = f"({'|'.join(map(re.escape, sorted(stems)))})"
         self.tables_and_figures = (
             rf"tables/{stem}\.(tex|md|csv)|figures/{stem}(-\d+)?\.(pdf|png|csv)"

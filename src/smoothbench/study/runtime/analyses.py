@@ -41,6 +41,11 @@ def analyse(plan: Plan, wanted: Sequence[catalog.Analysis], cores: int, log: Pat
         return
     from smoothbench.reporting.render import run_analysis  # slow to import
 
+    with RECORDER.paused():  # an analysis that is now hidden or skipped may lose its files
+        in_use = {plan.path(receipts.of_analysis(name)) for name in of(plan)}
+        for receipt in set(plan.path(".work/analyses").rglob("*.json")) - in_use:
+            receipt.unlink(missing_ok=True)
+
     for folder in "", *catalog.SUFFIXES:  # their listings, so that one more file reruns no other
         RECORDER.ignore(root / "analysis" / folder)
 

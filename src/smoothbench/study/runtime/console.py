@@ -19,6 +19,7 @@ _ROUTINE_REMARKS = (
     "Warning: the following output files of rule describe",  # `measure` has written it too
     *("Shutting down", "Exiting because", "Activating conda"),
     *("Complete log", "Elapsed time", "Restored previous", "Removing output files"),
+    "Cannot restore",
 )
 
 

@@ -146,7 +146,7 @@ def in_lanes(work: Callable[[Sequence[Task]], None], tasks: Sequence[Task], core
     def lane(index: int) -> None:
         try:
             work(tasks[index::count])
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             sender.send(error)
             raise SystemExit(1) from error
 

@@ -35,8 +35,8 @@ def main() -> None:
             raise StudyError("this job belongs to a run that a newer one has replaced")
         faults = plan.path(".work/faults") if plan.has_console else None
         _run(plan, rule, int(cores), log_file, "".join(wildcard))
-    except (StudyError, OSError) as error:
-        message = f"smoothbench: {error}"
+    except (StudyError, OSError, KeyboardInterrupt) as error:
+        message = f"smoothbench: {str(error) or 'interrupted; the same command goes on from here'}"
         with contextlib.suppress(OSError):  # the disk may be full
             for path in filter(None, [log_file, faults]):
                 with path.open("a", encoding="utf-8") as file:
