@@ -14,7 +14,7 @@ from methods._prepared import Prepared, uses_outside
 from smoothbench.fit import Fit, Floats, SolverDisagreement
 from smoothbench.smoothers.base import Criterion
 from smoothbench.smoothers.design import Design
-from smoothbench.smoothers.trend_filter import TrendFilter
+from smoothbench.smoothers.trend_filter import TrendFilter, positions
 from smoothbench.study import StudyError
 
 _MOST_FOR_CVXPY = 100_000  # it takes about 12 kB a point
@@ -57,7 +57,7 @@ class CvxpyTrendFilter:
         import cvxpy as cp
 
         self._design, self._degree = Design.of(x, None, degree + 2), degree
-        u, weights = self._design.u, self._design.weights
+        u, weights = positions(self._design.u, degree)[0], self._design.weights
         self._y = cp.Parameter(len(u))
         self._reach, self._price = cp.Parameter(nonneg=True), cp.Parameter(nonneg=True)
         z = [cp.Variable(len(u) - k) for k in range(degree + 2)]
@@ -81,11 +81,12 @@ class CvxpyTrendFilter:
         reach = min(len(sample.y), max(1.0, lam) ** (1 / order))
         self._y.value, self._reach.value = sample.y / spread, reach
         self._price.value = lam / reach**order
-        tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
+        settings = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
+        settings["iterative_refinement_enable"] = False  # a quarter quicker, and no less accurate
         try:
             with warnings.catch_warnings(action="ignore"):  # `Prepared` judges the accuracy
                 afresh = len(y) > _MOST_TO_PRECOMPILE
-                self._problem.solve("CLARABEL", warm_start=False, ignore_dpp=afresh, **tolerances)
+                self._problem.solve("CLARABEL", warm_start=False, ignore_dpp=afresh, **settings)
         except self._failure as error:
             raise SolverDisagreement(f"cvxpy found no solution: {error}") from error
         if self._fitted.value is None:

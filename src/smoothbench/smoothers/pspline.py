@@ -15,6 +15,7 @@ from smoothbench.smoothers.families import FamilyName
 from smoothbench.smoothers.kernels.chain import Rows
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 from smoothbench.smoothers.spline_smoother import SplineSmoother
+from smoothbench.smoothers.voids import Voids
 
 _MAX_EXTRA_SEGMENTS = 100_000
 _TOO_UNEVEN = (
@@ -102,8 +103,9 @@ class PSpline(SplineSmoother):
         else:
             # The weights belong to the model's knots, so those stay.
             old, new = self._design.axis, design.axis
-            low, high = (old.start - new.start + old.spacing * np.array(basis.domain)) / new.spacing
-            basis = EvenBasis(design.u, (low, high), self.segments, self.degree, self.order)
+            basis = basis.moved(
+                design.u, lambda u: (old.start - new.start + old.spacing * u) / new.spacing
+            )
             basis.weigh_penalty(self._penalty_weights)
         if self._segments is None:
             _check_resolved(basis, sample)
@@ -117,7 +119,13 @@ class PSpline(SplineSmoother):
             if domain.shape != (2,) or not (domain[0] <= 1e-9 and u[-1] * (1 - 1e-12) <= domain[1]):
                 raise ValueError(f"domain must be (low, high) and hold all x; got {self._domain}")
         low, high = domain.tolist()
-        segments = self._segments or _default_segments(u, high - low)
+        try:
+            segments = self._segments or _default_segments(u, high - low)
+        except ValueError:
+            if (voids := Voids.of(u)) is None:
+                raise
+            segments = _default_segments(voids.shorten(u), float(np.ptp(voids.shorten(domain))))
+            return BridgedBasis(u, (low, high), segments, self.degree, self.order, voids)
         return EvenBasis(u, (low, high), segments, self.degree, self.order)
 
 
@@ -190,7 +198,8 @@ class EvenBasis(Basis):
         self, u: Floats, domain: tuple[float, float], segments: int, degree: int, order: int
     ) -> None:
         self.domain, self.degree, self.order = domain, degree, order
-        self._length = (domain[1] - domain[0]) / segments
+        self._start, self._end = self._axis(np.array(domain)).tolist()
+        self._length = (self._end - self._start) / segments
         m = max(degree, order) + 1
         self.gaps = np.ones((segments, m - 1))
         self.data = self.rows(u, 0)
@@ -213,6 +222,15 @@ class EvenBasis(Basis):
         scale = density * max(1.0, 1 / density) ** (2 * order)
         self.rough_log_lam = log(0.2 * scale / 4**order)
 
+    def _axis(self, u: Floats) -> Floats:
+        """The scale on which the segments are equal."""
+        return u
+
+    def moved(self, u: Floats, move: Callable[[Floats], Floats]) -> "EvenBasis":
+        """The same knots, for data at u on a scale to which `move` takes the present one."""
+        low, high = move(np.array(self.domain)).tolist()
+        return EvenBasis(u, (low, high), len(self.gaps), self.degree, self.order)
+
     def weigh_penalty(self, weights: Floats) -> None:
         """Give each difference a weight of its own, whatever the y."""
         self.penalty_weights[:] = np.median(weights)
@@ -223,15 +241,16 @@ class EvenBasis(Basis):
     def difference_positions(self) -> Floats:
         """Where each difference acts: midway between the peaks of its first and last B-spline."""
         centres = np.arange(len(self.penalty_weights)) + (self.order + 1 - self.degree) / 2
-        return self.domain[0] + self._length * centres
+        return self._start + self._length * centres
 
     def polynomial(self, states: Floats) -> PiecewisePolynomial:
         forms = _polynomials(self.degree, states.shape[1], 0)
         forms = forms / self._length ** np.arange(self.degree + 1)[:, None]
-        return PiecewisePolynomial(np.linspace(*self.domain, len(states) + 1), forms @ states.T)
+        breaks = np.linspace(self._start, self._end, len(states) + 1)
+        return PiecewisePolynomial(breaks, forms @ states.T)
 
     def inside(self, u: Floats, derivative: int) -> tuple[Ints, Floats]:
-        scaled = (u - self.domain[0]) / self._length
+        scaled = (self._axis(u) - self._start) / self._length
         # A point on a knot belongs to the segment on its right, whichever way it was rounded.
         segments = np.minimum((scaled + 1e-9).astype(np.int64), len(self.gaps) - 1)
         t, powers = scaled - segments, np.ones((self.degree + 1, len(u)))
@@ -239,6 +258,41 @@ class EvenBasis(Basis):
             np.multiply(powers[power], t, out=powers[power + 1])
         forms = _polynomials(self.degree, self.gaps.shape[1] + 1, derivative)
         return segments, powers.T @ (forms / self._length**derivative)
+
+
+class BridgedBasis(EvenBasis):
+    """For bursts of readings: the segments are equal once the voids have been shortened."""
+
+    def __init__(
+        self,
+        u: Floats,
+        domain: tuple[float, float],
+        segments: int,
+        degree: int,
+        order: int,
+        voids: Voids,
+    ) -> None:
+        self._voids = voids
+        super().__init__(u, domain, segments, degree, order)
+
+    def _axis(self, u: Floats) -> Floats:
+        return self._voids.shorten(u)
+
+    def moved(self, u: Floats, move: Callable[[Floats], Floats]) -> EvenBasis:
+        low, high = move(np.array(self.domain)).tolist()
+        voids = Voids(move(self._voids.in_u), move(self._voids.in_v))
+        return BridgedBasis(u, (low, high), len(self.gaps), self.degree, self.order, voids)
+
+    @property
+    def difference_positions(self) -> Floats:
+        return self._voids.restore(super().difference_positions)
+
+    def polynomial(self, states: Floats) -> PiecewisePolynomial:
+        return self._voids.stretch(super().polynomial(states))
+
+    def inside(self, u: Floats, derivative: int) -> tuple[Ints, Floats]:
+        segments, forms = super().inside(u, derivative)
+        return segments, forms * self._voids.slope(u)[:, None] ** derivative
 
 
 @cache

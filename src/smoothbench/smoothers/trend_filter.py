@@ -21,12 +21,14 @@ from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 from smoothbench.smoothers.smoothing_spline import KnotBasis
 from smoothbench.smoothers.spline import SplineProblem
+from smoothbench.smoothers.voids import Voids
 
 _LEAST_RATIO = 0.35  # of successive lam on the default path, which grows longer to keep to it
 _EXACT = 1e-8  # residuals this small, beside half the range of y, end the default path
 _NEARLY_AS_GOOD = 8.0  # in noise variances
 _WELL_RESOLVED = 0.35  # of the rows, as df. Past this REML oversmooths
 _FAR_BEHIND = 2.0  # times the spline's GCV
+_MOST_GROWTH = 1e15  # of u^degree across a void, in typical gaps
 _AUTO_FOLDS = 5
 _FEWEST_TO_FOLD = 10  # distinct x
 _CLEAR = 1.0  # standard errors by which cross-validation must beat the safe choice
@@ -63,6 +65,12 @@ class TrendFilter(Smoother):
         return TrendProblem(sample, self.degree, tuning)
 
 
+def positions(u: Floats, degree: int) -> tuple[Floats, Voids | None]:
+    """Where the differences are taken: at u, with any void shortened to what the degree bears."""
+    voids = Voids.of(u, _MOST_GROWTH ** (1 / degree)) if degree > 1 else None
+    return voids.shorten(u) if voids else u, voids
+
+
 def differences(u: Floats, f: Floats, degree: int) -> Floats:
     """D^(degree+1) f."""
     for k in range(1, degree + 1):
@@ -79,6 +87,7 @@ class TrendShape:
 
     u: Floats
     solution: Solution
+    voids: Voids | None = None  # by which u was shortened
 
     @cached_property
     def polynomial(self) -> PiecewisePolynomial:
@@ -93,7 +102,8 @@ class TrendShape:
             shift = breaks[:-1] - self.u[starts + r]
             powers[1:] = powers[1:] * shift + powers[:-1]
             powers[0] = powers[0] * shift + coefficients[:, r]
-        return PiecewisePolynomial(breaks, powers)
+        curve = PiecewisePolynomial(breaks, powers)
+        return self.voids.stretch(curve) if self.voids else curve
 
     def se(self, u: Floats, derivative: int) -> None:
         return None
@@ -102,9 +112,9 @@ class TrendShape:
 class _Descent:
     """Solutions for one sample, each started from the one before."""
 
-    def __init__(self, sample: Sample, degree: int) -> None:
+    def __init__(self, u: Floats, sample: Sample, degree: int) -> None:
         seen = sample.weights > 0
-        self.u, weights, y = sample.design.u[seen], sample.weights[seen], sample.y[seen]
+        self.u, weights, y = u[seen], sample.weights[seen], sample.y[seen]
         self._solver = Solver(self.u, weights, y, degree) if degree else FusionSolver(weights, y)
         self.polynomial = self._solver.polynomial()
         self.is_polynomial = weights @ (y - self.polynomial.fitted) ** 2 <= sample.floor
@@ -142,7 +152,8 @@ class TrendProblem(Problem):
     def __init__(self, sample: Sample, degree: int, tuning: Tuning) -> None:
         self.sample, self.degree, self.tuning = sample, degree, tuning
         self.lam_unit = sample.scale * sample.design.weight_unit
-        self._descent = _Descent(sample, degree)
+        self._u, self._voids = positions(sample.design.u, degree)
+        self._descent = _Descent(self._u, sample, degree)
 
     def tuned(self) -> Fit:
         path = self._path
@@ -259,7 +270,7 @@ class TrendProblem(Problem):
     @cached_property
     def _vanishing_lams(self) -> Floats:
         """About where each difference of y is shrunk to 0, sorted; without those that are 0."""
-        u, y = self.sample.design.u, self.sample.y
+        u, y = self._u, self.sample.y
         # With alternating signs all terms of a difference add up, giving the norms of D's rows.
         alternating = np.ones(len(y))
         alternating[1::2] = -1
@@ -328,11 +339,11 @@ class TrendProblem(Problem):
     def _held_out_errors(self, solutions: list[Solution], folds: int) -> Iterator[Floats]:
         """At the lam of each solution, the weighted squared error at each x when it is held out."""
         sample, lams = self.sample, np.array([each.lam for each in solutions])
-        parts = [(_Descent(part, self.degree), held) for part, held in sample.folds(folds)]
+        parts = [(_Descent(self._u, part, self.degree), held) for part, held in sample.folds(folds)]
         for fits in zip(*(descent.along(lams) for descent, _ in parts), strict=True):
             predicted = sample.y.copy()
             for (descent, held), solution in zip(parts, fits, strict=True):
-                predicted[held] = TrendShape(descent.u, solution).polynomial(sample.design.u[held])
+                predicted[held] = TrendShape(descent.u, solution).polynomial(self._u[held])
             yield sample.weights * (sample.y - predicted) ** 2
 
     def _fit(self, solution: Solution, rss: float | None = None) -> Fit:
@@ -342,7 +353,7 @@ class TrendProblem(Problem):
             sample.observed,
             solution.fitted,
             None,
-            TrendShape(sample.design.u, solution),
+            TrendShape(self._u, solution, self._voids),
             sigma=sample.sigma_from(rss or sample.checked_rss(solution.fitted), df),
             residual_df=sample.observations - df,
             df=df,
