@@ -62,7 +62,7 @@ class _Planner:
             {name: [_identity(cell) for cell in cells] for name, cells in plan.grids.items()},
             [_identity(cell) for cell in plan.applications],
             [
-                grid.model_dump(include={"scenarios"})
+                grid.model_dump(include={"scenarios", "examples"})
                 for grid in (config, *config.exhibits.values())
             ],
             list(plan.measures.items()),

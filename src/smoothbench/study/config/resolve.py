@@ -211,6 +211,7 @@ class _Resolver:
             redraw=redraw,
             replicates=replicates,
             path=written.path and self._written.path,
+            examples=written.examples,
         )
 
     def _scenarios(self, item: ScenarioItem, redraw: bool) -> Iterator[Scenario]:

@@ -155,6 +155,7 @@ class _Lists(Model):
     redraw: bool | None = None
     replicates: Count = 100
     path: bool = True
+    examples: bool = True
 
 
 class Application(Model):

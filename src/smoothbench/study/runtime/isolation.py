@@ -1,5 +1,6 @@
 """Run calls in a child process, so that a crash or a hang costs one result and not the study."""
 
+import gc
 import multiprocessing
 import os
 import select
@@ -89,6 +90,7 @@ def _until_lost(
             send(result)
         os._exit(0)
 
+    gc.freeze()  # or the child's collector would copy each page of what has been imported
     clock.restart(SET_UP_SECONDS)
     child = _FORK.Process(target=serve)
     with printed:

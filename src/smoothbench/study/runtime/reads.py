@@ -136,7 +136,8 @@ class Recorder:
         self._ignored = tuple(f"{place}/" for place in [*outside, _STANDARD_LIBRARY])
         for name in ("__init__.py", "study/plan.py"):  # which were imported before this could see
             self.note(PACKAGE / name)
-        sys.addaudithook(self._hear)
+        # A plain function, as Python looks up an attribute of the hook at each of many events.
+        sys.addaudithook(lambda event, args: self._hear(event, args) if event in _EVENTS else None)
         # Python has no event for a look at whether a file exists.
         for owner, names in [(os.path, "exists isfile"), (Path, "exists is_file")]:
             for name in names.split():
@@ -250,7 +251,7 @@ class Recorder:
         return noting
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _EVENTS and self._listening:
+        if self._listening:
             # An event can carry a descriptor or None in place of a path.
             with self.paused(), contextlib.suppress(TypeError, ValueError, OSError):
                 self._handle(event, arguments)

@@ -4,6 +4,7 @@ Each rule imports what it needs only once the recorder listens, so that its reco
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import sys
@@ -27,6 +28,7 @@ def main() -> None:
     # A job's cores go to separate fits. Threads within a fit could change its last digits.
     os.environ |= {f"{pool}_NUM_THREADS": "1" for pool in THREAD_POOLS.split()}
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    gc.set_threshold(50_000)  # imports and figures make many objects, and little garbage
     log_file, faults = Path(log).absolute(), None
     try:
         log_file.touch()

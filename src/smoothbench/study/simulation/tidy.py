@@ -21,6 +21,7 @@ from smoothbench.study.columns import tidy_files
 from smoothbench.study.plan import Cell, Plan, Recipe
 from smoothbench.study.runtime import receipts, store, tidying
 from smoothbench.study.runtime.reads import RECORDER, Disk
+from smoothbench.study.runtime.store import Rows
 from smoothbench.study.simulation import on_domain
 from smoothbench.study.simulation.measures import Chunk, Measure
 from smoothbench.study.simulation.outcomes import has_failed
@@ -80,7 +81,10 @@ class Collector:
             scenarios = {scenario["name"]: scenario for scenario in grid["scenarios"]}
             with CsvFiles(folder / "exhibits" / exhibit if exhibit else folder, columns) as files:
                 for cell in cells:
-                    self._simulation(files, cell, scenarios[cell.draws.name], exhibit)
+                    draws, fits = self._open(cell)
+                    self._simulation(files, cell, draws, fits, scenarios[cell.draws.name], exhibit)
+                    if grid["examples"]:
+                        _example(files, cell, draws, fits)
                 for cell in [] if exhibit else self._plan.applications:
                     self._application(files, cell)
         (folder / "config.json").write_text(self._plan.config, "utf-8")
@@ -119,7 +123,7 @@ class Collector:
             lines.append(f"To debug the first: {failures[0][1]}")
         return "\n".join(lines) + "\n"
 
-    def _open(self, cell: Cell) -> tuple[store.Rows, store.Rows]:
+    def _open(self, cell: Cell) -> tuple[Rows, Rows]:
         draws, fits = (receipts.whole(self._plan, item, self._disk) for item in (cell.draws, cell))
         self.stored.add(self._plan, draws)
         self.stored.add(self._plan, fits)
@@ -127,9 +131,15 @@ class Collector:
         return draws, fits
 
     def _simulation(
-        self, files: CsvFiles, cell: Cell, scenario: dict[str, Any], exhibit: str
+        self,
+        files: CsvFiles,
+        cell: Cell,
+        draws: Rows,
+        fits: Rows,
+        scenario: dict[str, Any],
+        exhibit: str,
     ) -> None:
-        recipe, (draws, fits) = cell.draws.source, self._open(cell)
+        recipe = cell.draws.source
         assert isinstance(recipe, Recipe)
         facts = draws.blocks()[0].facts
         shared = _described(scenario, draws, cell.count) | {"method": cell.name}
@@ -152,7 +162,6 @@ class Collector:
             self._given_sigma |= {} if chunk.get("given_sigma") is None else {cell.name: None}
         means = summary.row()
         files.row("summary", shared | means)
-        self._example(files, shared, draws, fits, recipe)
         if exhibit:
             self._failures_elsewhere += means["failures"]
         else:
@@ -168,23 +177,6 @@ class Collector:
             extra = [str(replicate), *(["--exhibit", exhibit] if exhibit else [])]
             where = f"{count} of exhibit {exhibit}" if exhibit else count
             self._note_failure(cell, status, f"{where}: {message}", extra)
-
-    def _example(
-        self,
-        files: CsvFiles,
-        shared: dict[str, Any],
-        draws: store.Rows,
-        fits: store.Rows,
-        recipe: Recipe,
-    ) -> None:
-        columns = {name: draws.row(name, 1) for name in ("y", "truth")}
-        columns |= {name: fits.row(name, 1) for name in ("fitted", "se")}
-        files.rows("examples", shared, columns | {"x": on_domain(draws.row("x", 1), recipe.domain)})
-        for name in fits.names(1):
-            if name.startswith("setting "):
-                values = fits.row(name, 1)
-                setting = shared | {"setting": name.removeprefix("setting ")}
-                files.rows("settings", setting, {"position": range(len(values)), "value": values})
 
     def _application(self, files: CsvFiles, cell: Cell) -> None:
         data, fits = self._open(cell)
@@ -203,7 +195,21 @@ class Collector:
             self._failures.append((f"{cell.name} on {cell.draws.name}: {text}", command))
 
 
-def _described(scenario: dict[str, Any], draws: store.Rows, count: int) -> dict[str, Any]:
+def _example(files: CsvFiles, cell: Cell, draws: Rows, fits: Rows) -> None:
+    assert isinstance(cell.draws.source, Recipe)
+    shared = {"scenario": cell.draws.name, "method": cell.name}
+    columns = {name: draws.row(name, 1) for name in ("y", "truth")}
+    columns |= {name: fits.row(name, 1) for name in ("fitted", "se")}
+    columns["x"] = on_domain(draws.row("x", 1), cell.draws.source.domain)
+    files.rows("examples", shared, columns)
+    for name in fits.names(1):
+        if name.startswith("setting "):
+            values = fits.row(name, 1)
+            setting = shared | {"setting": name.removeprefix("setting ")}
+            files.rows("settings", setting, {"position": range(len(values)), "value": values})
+
+
+def _described(scenario: dict[str, Any], draws: Rows, count: int) -> dict[str, Any]:
     """A scenario's columns. Of snr and sigma, what the config leaves open comes from the draws."""
     columns = {key: scenario[key]["name"] for key in ("function", "noise", "design")}
     columns |= {"scenario": scenario["name"], "n": scenario["n"]}
@@ -215,7 +221,7 @@ def _described(scenario: dict[str, Any], draws: store.Rows, count: int) -> dict[
     return columns
 
 
-def _listed(folder: str, rows: store.Rows) -> dict[str, Any]:
+def _listed(folder: str, rows: Rows) -> dict[str, Any]:
     return {"folder": folder, "written": [block.written for block in rows.blocks()]}
 
 
