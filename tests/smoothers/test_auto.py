@@ -141,6 +141,12 @@ def test_the_adaptive_search_reaches_a_wide_peak():
     assert mse(AdaptivePSpline(x), ys, truth, **options) < 0.75 * plain
 
 
+def test_gcv_does_not_choose_weights_that_chase_the_noise():
+    x = np.linspace(0, 1, 500)
+    model = AdaptivePSpline(x)
+    assert all(model.fit(y, criterion="gcv").df < 40 for y in gaussian(mexican_hat.f(x), 3, 40))
+
+
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.integers(0, 999), st.floats(-2, 5))
 def test_held_out_error_is_that_of_refitting_without_each_x(seed, log_lam):

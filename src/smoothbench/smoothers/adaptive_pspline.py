@@ -12,7 +12,12 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers import inputs
-from smoothbench.smoothers.adaptive_search import Setting, choose_for_family, choose_setting
+from smoothbench.smoothers.adaptive_search import (
+    Candidates,
+    Setting,
+    choose_for_family,
+    choose_setting,
+)
 from smoothbench.smoothers.base import Problem, Tuning
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.families import GAUSSIAN, FamilyName, family_named
@@ -41,17 +46,11 @@ def local_ranges(y: Floats, centres: Ints, window: int) -> Floats:
 
 
 def default_windows(points: int) -> list[int]:
-    """9, 17, 33, 65, and on by doubling up to about half of the points."""
-    return [2**k + 1 for k in range(3, 24) if k <= 6 or 2**k < 0.55 * points]
+    """9, 17, 33, 65, and on by doubling up to about half of the points.
 
-
-def default_powers(window: int) -> list[float]:
-    """The powers under the window.
-
-    In a short window the range of mere noise varies a lot. A higher power would give each large
-    residual a knot of its own, and GCV, which does not know that, would choose it.
+    In a shorter window the range follows single residuals, which raises the error even at jumps.
     """
-    return [power for power in POWERS if power < max(window, 3)]
+    return [2**k + 1 for k in range(3, 24) if k <= 6 or 2**k < 0.55 * points]
 
 
 class AdaptivePSpline(PSpline):
@@ -130,12 +129,16 @@ class AdaptivePSpline(PSpline):
             return LikelihoodProblem("AdaptivePSpline", basis, sample, tuning, family, weights)
 
         windows = [self.window] if self.window else default_windows(len(sample.y))
-        powers = {w: default_powers(w) if self.power is None else [self.power] for w in windows}
+        candidates = Candidates(windows, list(POWERS) if self.power is None else [self.power])
         best: SplineProblem | LikelihoodProblem
         if family is GAUSSIAN:
-            (window, power), best = choose_setting(partial(pose, sample), powers, not self.power)
+            (window, power), best = choose_setting(
+                partial(pose, sample), candidates, not self.power
+            )
         else:
-            (window, power), best = choose_for_family(pose_likelihood, pose, powers, not self.power)
+            (window, power), best = choose_for_family(
+                pose_likelihood, pose, candidates, not self.power
+            )
         count = basis.differences
         best.settings = {
             "window": window,
@@ -146,5 +149,5 @@ class AdaptivePSpline(PSpline):
         if self.window is None and power > 0:
             best.settings["window_candidates"] = np.array(windows, float)
         if self.power is None:
-            best.settings["power_candidates"] = np.array([0.0, *powers[window]])
+            best.settings["power_candidates"] = np.array([0.0, *POWERS])
         return best

@@ -1,7 +1,10 @@
 """The adaptive P-spline's choice of window and power. Each is scored at its own best lam."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable
 from functools import cache, partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,36 +12,53 @@ from smoothbench.fit import Floats
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.held_out import Errors, HeldOut, advantage
 from smoothbench.smoothers.likelihood import LikelihoodProblem
-from smoothbench.smoothers.search import Scores, Search
+from smoothbench.smoothers.search import Minimum, Scores, Search
 from smoothbench.smoothers.spline import SplineProblem, gcv_scores
 
 Setting = tuple[int, float]  # window, power
-Powers = dict[int, list[float]]  # the candidates, by window
 
 _FIRST_POWER = 8.0
+# A trace ignores that the weights came from y, so GCV rewards weights that follow single residuals.
+# Between settings each df therefore counts 1.4 times: the log score gains this, times df / n.
+_DF_PRICE = 2 * 0.4
 _MORE_NOISE = 2.5  # GCV's fit may follow this many times the noise that the plain P-spline does
+_TIE = 1e-9  # of a log score. It goes to the earlier, simpler setting
 _CLEAR = 1.5  # standard errors by which any other fit must beat the plain P-spline
 
 
+class Candidates(NamedTuple):
+    windows: list[int]
+    powers: list[float]
+
+    @property
+    def plain(self) -> Setting:
+        return self.windows[0], 0.0
+
+
 def choose_setting(
-    pose: Callable[[Setting], SplineProblem], powers: Powers, may_be_plain: bool
+    pose: Callable[[Setting], SplineProblem], candidates: Candidates, may_be_plain: bool
 ) -> tuple[Setting, SplineProblem]:
     """The best setting by the problems' criterion, and its problem."""
-    pose, plain = cache(pose), (min(powers), 0.0)
-    settings = [(window, power) for window in powers for power in powers[window]]
-    if not any(power for _, power in settings):
+    pose, plain = cache(pose), candidates.plain
+    if not any(candidates.powers):
         return plain, pose(plain)
-    if pose(settings[0]).tuning.criterion == "auto":
-        best = _guarded(pose, powers, plain, may_be_plain)
-    elif len(settings) == 1 and not may_be_plain:
-        best = settings[0]
+    first = candidates.windows[0], candidates.powers[0]
+    tuning, sample = pose(first).tuning, pose(first).sample
+    if tuning.criterion == "auto":
+        best = _guarded(pose, candidates, may_be_plain)
+    elif len(candidates.windows) == 1 and not may_be_plain:
+        best = first
     else:
-        best = _climb(lambda setting: pose(setting).search, powers, [plain] * may_be_plain)
+        # Cross-validation weighs each fold afresh, and so is not flattered.
+        price = 0.0 if tuning.criterion == "cv" else _DF_PRICE / tuning.rows(sample)
+        best = _climb(lambda setting: pose(setting).search, candidates, price)
+        if may_be_plain and not _beats(pose(best).search, pose(plain).search.minimum(), price):
+            best = plain
     return best, pose(best)
 
 
 def _guarded(
-    pose: Callable[[Setting], SplineProblem], powers: Powers, plain: Setting, may_be_plain: bool
+    pose: Callable[[Setting], SplineProblem], candidates: Candidates, may_be_plain: bool
 ) -> Setting:
     """`criterion="auto"`. The chosen problem is left with the search that chose it.
 
@@ -46,6 +66,7 @@ def _guarded(
     them. So GCV's choice stands if it is leaner than the tuned plain P-spline. Otherwise held-out
     error chooses, and must clearly prefer its choice to the plain P-spline.
     """
+    plain = candidates.plain
     baseline = pose(plain)
     sample, order = baseline.sample, baseline.basis.order
     held_out, rows = HeldOut(sample), baseline.tuning.rows(sample)
@@ -63,7 +84,7 @@ def _guarded(
 
     def least(score: Callable[[Setting, Floats], Scores]) -> tuple[Setting, Search]:
         search = cache(lambda setting: pose(setting).search_by(partial(score, setting)))
-        best = _climb(search, powers, [])
+        best = _climb(search, candidates, _DF_PRICE / rows)
         return best, search(best)
 
     plain_lam = baseline.search.minimum().lam
@@ -78,7 +99,7 @@ def _guarded(
             return plain
     elif may_be_plain:
         plain_gcv = gcv_scores(sample, rows, order, theirs.df, theirs.rss)[1]
-        if not search.minimum().score < plain_gcv - 1e-9:
+        if not search.minimum().score < plain_gcv - _TIE:
             return plain
     pose(best).search = search
     return best
@@ -87,7 +108,7 @@ def _guarded(
 def choose_for_family(
     pose: Callable[[Setting], LikelihoodProblem],
     pose_linear: Callable[[Sample, Setting], SplineProblem],
-    powers: Powers,
+    candidates: Candidates,
     may_be_plain: bool,
 ) -> tuple[Setting, LikelihoodProblem]:
     """For counts and proportions, where each trial would take a hundred least-squares fits.
@@ -95,9 +116,11 @@ def choose_for_family(
     The setting is chosen on the linearised plain fit. It stands if its own tuned fit has clearly
     less held-out deviance.
     """
-    plain = (min(powers), 0.0)
+    plain = candidates.plain
     baseline = pose(plain)
-    setting, _ = choose_setting(partial(pose_linear, baseline.linearised()), powers, may_be_plain)
+    setting, _ = choose_setting(
+        partial(pose_linear, baseline.linearised()), candidates, may_be_plain
+    )
     if setting == plain:
         return plain, baseline
     rival = pose(setting)
@@ -107,37 +130,43 @@ def choose_for_family(
     return setting, rival
 
 
-def _climb(search: Callable[[Setting], Search], powers: Powers, tried: list[Setting]) -> Setting:
+def _beats(search: Search, plain: Minimum, price: float) -> bool:
+    """Both with the price of its df, and without."""
+    _, score, df = search.minimum()
+    return score + price * max(df - plain.df, 0) < plain.score - _TIE
+
+
+def _climb(search: Callable[[Setting], Search], candidates: Candidates, price: float) -> Setting:
     """Every window at one power; then all powers at the best window, and the settings beside it.
 
     That is repeated until the best stays, and tries about a third of the settings.
     """
-    windows = list(powers)
-    fresh = [(window, _nearest(powers[window], _FIRST_POWER)[0]) for window in windows]
-    weighted: list[Setting] = []
+    windows, powers = candidates
+    fresh = [(window, _nearest(powers, _FIRST_POWER)[0]) for window in windows]
+    tried: list[Setting] = []
     while fresh:
-        weighted += fresh
-        window, power = _least(search, weighted)
-        near = [(window, each) for each in powers[window]]
+        tried += fresh
+        window, power = _least(search, tried, price)
         place = windows.index(window)
-        for other in windows[max(place - 1, 0) : place + 2]:
-            near += [(other, each) for each in _nearest(powers[other], power)[:2]]
-        fresh = [setting for setting in dict.fromkeys(near) if setting not in weighted]
-    return _least(search, tried + weighted)
+        beside = product(windows[max(place - 1, 0) : place + 2], _nearest(powers, power)[:2])
+        near = dict.fromkeys([*product([window], powers), *beside])
+        fresh = [setting for setting in near if setting not in tried]
+    return window, power
 
 
 def _nearest(powers: list[float], power: float) -> list[float]:
-    return sorted(powers, key=lambda each: abs(np.log(each / power)))
+    return sorted(powers, key=lambda each: abs(math.log(each / power)))
 
 
-def _least(search: Callable[[Setting], Search], settings: Iterable[Setting]) -> Setting:
-    """Refines the most promising first, so that few need it."""
-    bounds = {setting: search(setting).lower_bound() for setting in settings}
+def _least(search: Callable[[Setting], Search], settings: list[Setting], price: float) -> Setting:
+    """By the score plus `price` for each df. Refines the most promising first, so few need it."""
+    bounds = {s: search(s).lower_bound() + price * search(s).least_df() for s in settings}
     best, least = None, np.inf
     for setting in sorted(bounds, key=lambda setting: round(bounds[setting], 9)):
-        # A tie goes to the earlier, simpler setting.
-        if bounds[setting] < least and (score := search(setting).minimum().score) < least - 1e-9:
-            best, least = setting, score
+        if bounds[setting] < least:
+            _, score, df = search(setting).minimum()
+            if score + price * df < least - _TIE:
+                best, least = setting, score + price * df
     if best is None:
         raise ArithmeticError("no window and power gave a finite score")
     return best

@@ -292,7 +292,8 @@ class BridgedBasis(EvenBasis):
 
     def inside(self, u: Floats, derivative: int) -> tuple[Ints, Floats]:
         segments, forms = super().inside(u, derivative)
-        return segments, forms * self._voids.slope(u)[:, None] ** derivative
+        forms *= self._voids.slope(u)[:, None] ** derivative
+        return segments, forms
 
 
 @cache

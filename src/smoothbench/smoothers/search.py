@@ -116,6 +116,11 @@ class Search:
         """A bound under the lam of `minimum`, which costs nothing."""
         return math.exp(self._scan.t[max(self._best - 1, 0)])
 
+    def least_df(self) -> float:
+        """About the least df that `minimum` could have: half a step of the scan smoother."""
+        near = self._scan.df[self._best : self._best + 2]
+        return sum(near) / len(near)
+
     def minimum(self) -> Minimum:
         if self._minimum is None:
             self._minimum = self._refine()
