@@ -111,4 +111,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="any of sars, mgcv and time; by default all")
     for part in parser.parse_args().parts or parts:
-        parts[part](np.random.default_rng(2008))
+        parts[part](np.random.default_rng(2009))

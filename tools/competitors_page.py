@@ -69,9 +69,10 @@ def extended(cores):
     figure = results.folder / "figures" / "range_weights"
     shutil.copyfile(figure.with_suffix(".png"), PAGE.with_name("range_weights.png"))
     data = pd.read_csv(figure.with_suffix(".csv"))
-    errors = data.pivot_table(index="method", columns="group", values="ratio")
+    errors = data[data["factor"].isin(["all", "noise"])]
+    errors = errors.assign(text=errors.apply("{0.ratio:.2f} ({0.se:.2f})".format, axis=1))
     times = data[data["n"] == data["n"].max()].set_index("method")
-    answer = two_decimals(errors[["All scenarios", "Gaussian noise"]]).add_prefix("MSE: ")
+    answer = errors.pivot(index="method", columns="group", values="text")[errors["group"].unique()]
     answer[f"Time at n = {data['n'].max():.0f}"] = times["ratio"].map("{:.1f}".format)
 
     scenarios, logs = relative_errors(results)
@@ -83,7 +84,7 @@ def extended(cores):
     means = pd.DataFrame({name: np.exp(part.mean(skipna=False)) for name, part in groups.items()})
     ranking = two_decimals(means.sort_values("Grid")).assign(**milliseconds(results))
     return {
-        "range_weights": markdown(answer.sort_values("MSE: All scenarios"), results),
+        "range_weights": markdown(answer.sort_values("All scenarios"), results),
         "extended": f"{markdown(ranking, results)}\n\n{cost(results)}",
     }
 

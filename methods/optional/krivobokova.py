@@ -78,8 +78,12 @@ def corrected(spline: LocalPenalty, lams: Floats) -> tuple[Sample, Floats] | Non
 
 def noise_is_uneven(sample: Sample, fitted: Floats) -> bool:
     """Judged by differences within pairs of residuals, capped, so that misfit hardly counts."""
+    residuals = sample.y - fitted
+    products = residuals[1:] * residuals[:-1]
+    if products.sum() > 2 * np.linalg.norm(products):  # they run together: the basis is too coarse
+        return False
     pairs = np.arange(len(fitted) // 2 * 2).reshape(-1, 2)
-    differences = np.diff((sample.y - fitted)[pairs])[:, 0]
+    differences = np.diff(residuals[pairs])[:, 0]
     squares = differences**2 / (1 / sample.weights[pairs]).sum(axis=1)
     capped = np.minimum(squares, np.quantile(squares, 0.9))
     return bool(np.ptp(noise_level(capped, np.ones(len(capped))).sd) > 0)

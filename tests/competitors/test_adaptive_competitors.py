@@ -58,9 +58,11 @@ def test_does_not_take_awkward_noise_for_signal(name, noise):
 
 
 def test_the_likelihood_tells_uneven_noise_from_misfit():
-    fit, steps = load("krivobokova").fit, np.floor(6 * X) % 2 + 0.05 * NOISE
-    guarded, plain = (fit(X, steps, segments=40, guard=guard).fitted for guard in (True, False))
-    np.testing.assert_array_equal(guarded, plain)
+    fit = load("krivobokova").fit
+    for too_sharp in np.floor(6 * X) % 2, np.exp(-np.abs(X % 0.3 - 0.1) / 0.01):
+        y = too_sharp + 0.01 * NOISE
+        guarded, plain = (fit(X, y, segments=40, guard=guard).fitted for guard in (True, False))
+        np.testing.assert_array_equal(guarded, plain)
     truth = np.sqrt(np.abs(X - 0.37))
     draws = truth + 0.01 * 10**X * np.random.default_rng(6).normal(size=(8, 300))
     guarded, plain = (sum(mse(fit(X, y, guard=g), truth) for y in draws) for g in (True, False))
