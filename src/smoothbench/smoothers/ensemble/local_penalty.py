@@ -60,13 +60,18 @@ class LocalSplines:
         self._roughest = np.log(0.1 / 4**order) + (2 * order - 1) * np.log(np.median(lengths))
 
     def penalties(self, rounds: int = _ROUNDS) -> Floats:
-        """lam for each difference and memory."""
+        """lam for each difference and memory. The last keeps the common lam of least risk.
+
+        The updates seek the most likely lam, and that would lose a faint, fast wave.
+        """
         chain, n = self._chain, len(self._chain.y)
-        lams = np.full((n, _WIDTH), self._best(lambda m, _: m.rss + _DF_PRICE * m.df).lam)
+        common = self._best(lambda m, _: m.rss + _DF_PRICE * m.df).lam
+        lams = np.full((n, _WIDTH), common)
         room, out = chain.room(_WIDTH), np.empty((2, n, _WIDTH))
         for _ in range(rounds):
             chain.solve_lanes(lams, chain.penalty, room, *out)
             _update(lams, chain.penalty_weights, out[0], out[1], MEMORIES, room)
+            lams[:, -1] = common
         return lams
 
     def solve(self, lams: Floats, difference: int = 0) -> Floats:
