@@ -144,7 +144,7 @@ def _first_law(points: Points, bounds: Bounds) -> _Law:
     if _first_dispersion(points, family) < 3 * bounds.nominal:
         return _Law(family, bounds.nominal, None)
     if family.name == "poisson":
-        local, squares = _local_mean(points), points.differences() ** 2 + points.scatter + 1e-100
+        local, squares = _local_mean(points), points.differences**2 + points.scatter + 1e-100
         family = likeliest_family(squares, points.counts, local + local.mean() / 20)
     return _Law(family, bounds.nominal, np.full(len(points.y), _first_dispersion(points, family)))
 
@@ -265,5 +265,5 @@ def _local_mean(points: Points) -> Floats:
 
 def _first_dispersion(points: Points, family: Family) -> float:
     local = _local_mean(points)
-    found = np.sum(points.differences() ** 2) / family.variance(local).sum()
+    found = np.sum(points.differences**2) / family.variance(local).sum()
     return max(float(found), _LEAST_DISPERSION)

@@ -43,6 +43,13 @@ class _Spectrum(NamedTuple):
     scale: float  # and the factor on its variance
 
 
+def may_be_correlated(white: Series, pilot: Posterior) -> bool:
+    """A quick screen. Correlated noise leaves alike residuals, or a pilot that spends many df."""
+    z = np.clip((white.y - pilot.mean) * np.sqrt(white.precisions), -3, 3)
+    likeness = z[1:] @ z[:-1] / (z @ z + 1e-100) + white.leverage(pilot.variance).mean() / 2
+    return bool(likeness > 1 / np.sqrt(len(z)))
+
+
 def estimate_correlation(
     white: Series, given: float | None, pilot: Posterior | None = None
 ) -> tuple[Series, Posterior]:

@@ -26,7 +26,7 @@ _WIDTH = len(MEMORIES)
 # A trace ignores that the penalties were chosen from y. Measured by perturbing y, the true
 # divergence is larger by about this factor, which SURE and the band both need.
 _INFLATION = 1 + 0.42 / MEMORIES**0.85
-_ROUNDS = 14
+_ROUNDS = 10
 _GAIN = 1.1  # a little over 1, so that penalties grow where there is only noise
 _DF_PRICE = 2.4  # in the risk that picks the common lam to start from
 
@@ -65,7 +65,7 @@ class LocalSplines:
         The updates seek the most likely lam, and that would lose a faint, fast wave.
         """
         chain, n = self._chain, len(self._chain.y)
-        common = self._best(lambda m, _: m.rss + _DF_PRICE * m.df).lam
+        common = self._best(lambda m, _: m.rss + _DF_PRICE * m.df, above_rss=True).lam
         lams = np.full((n, _WIDTH), common)
         room, out = chain.room(_WIDTH), np.empty((2, n, _WIDTH))
         for _ in range(rounds):
@@ -91,7 +91,7 @@ class LocalSplines:
             misfit = free * (1 + np.log(np.maximum(measures.objective, 1e-300) / free))
             return np.asarray(misfit + measures.log_det - n * log_lams)
 
-        best = self._best(deviance)
+        best = self._best(deviance, above_rss=False)
         scales = np.log(chain.penalty_weights).sum() + np.log(chain.weights).sum()
         # The free polynomial may move by the amplitude over the stretch that one df covers.
         start = order * ((order - 1) / 2 * np.log(n / best.df) - np.log(self._amplitude))
@@ -108,10 +108,13 @@ class LocalSplines:
         flat = self._units.ravel()[m - 1 - entry :]
         return Rows(flat[: (rows - 1) * m].reshape(-1, m), self._starts)
 
-    def _best(self, score: Callable[[Measures, Floats], Floats]) -> Minimum:
+    def _best(self, score: Callable[[Measures, Floats], Floats], above_rss: bool) -> Minimum:
+        """If the score is `above_rss`, which grows with lam, the search can stop early."""
+
         def measure(log_lams: Floats) -> tuple[Floats, Floats, Floats]:
             measures = self._chain.measure(np.exp(log_lams))
-            return measures.df, score(measures, log_lams), np.full(len(log_lams), -np.inf)
+            bound = measures.rss if above_rss else np.full(len(log_lams), -np.inf)
+            return measures.df, score(measures, log_lams), bound
 
         most_df = 0.9 * len(self._chain.y)
         return Search(measure, self._roughest, self._chain.order, most_df).minimum()

@@ -10,7 +10,8 @@ from smoothbench.smoothers.ensemble.local_penalty import MEMORIES, LocalSplines
 from smoothbench.smoothers.ensemble.partition import Posterior, partition_posterior
 from smoothbench.smoothers.ensemble.series import Series
 
-_PARTITION_PRIOR = 0.2  # its share of the blend before the data are seen
+_PARTITION_PRIOR = 0.25  # its share of the blend before the data are seen
+_ORDER_PRIORS = {2: 0.6, 4: 0.22, 6: 0.18}  # within the rest. High orders wag at the ends
 
 
 class Member(NamedTuple):
@@ -24,8 +25,9 @@ def fit_members(
 ) -> list[Member]:
     """The piecewise polynomial, which is fitted to `cautious`, and then the splines by order."""
     members: list[Member] = []
-    prior = (1 - _PARTITION_PRIOR) / (len(orders) * len(MEMORIES))
+    unit = (1 - _PARTITION_PRIOR) / len(MEMORIES) / sum(_ORDER_PRIORS[each] for each in orders)
     for order in reversed(orders):  # the highest needs the most memory while it is fitted
+        prior = unit * _ORDER_PRIORS[order]
         fits, variances = _local_splines(series, order)
         members[:0] = [Member(*pair, prior) for pair in zip(fits.T, variances.T, strict=True)]
     # The pilot tells which degrees this signal uses, and how long its pieces are.

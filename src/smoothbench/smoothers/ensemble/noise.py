@@ -8,7 +8,7 @@ import numpy as np
 
 from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble import level
-from smoothbench.smoothers.ensemble.correlation import estimate_correlation
+from smoothbench.smoothers.ensemble.correlation import estimate_correlation, may_be_correlated
 from smoothbench.smoothers.ensemble.members import Member
 from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers, set_aside
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
@@ -22,6 +22,7 @@ _TOO_LARGE, _HALF_BELIEVED = 9.0, 15.0  # in variances: a squared difference, an
 CAUTION = 1.4  # on the variance, if correlation is estimated: too low an estimate costs far more
 _SMALL = 3.0  # the variance is raised by so many parts in n, for the same reason
 _MANY = 0.04  # a share of far points on one side over which they are part of the noise
+_SETTLED = 0.4  # a change in the log of the variance that calls for no second round
 _REACH = 2.5  # in standard deviations: where a skewed tail is cut for the members
 
 
@@ -42,7 +43,7 @@ class Noise:
 def estimate_noise(points: Points, correlation: float | None, robust: bool) -> Noise:
     """One or two rounds of a pilot fit, the level of the noise about it, and the outliers."""
     y, n = points.y, len(points.y)
-    outliers, roughness = Outliers.none(n), points.differences() ** 2
+    outliers, roughness = Outliers.none(n), points.differences**2
     if robust and (spikes := _spikes(points)):
         return _spiky_noise(points, correlation, spikes)
     series = first_series(points)
@@ -51,7 +52,11 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
     if robust:
         outliers = find_outliers(points, rough.mean, rough.mean, variance)
 
-    settled = outliers.trust.min() > 0.9 and np.abs(np.log(variance / series.variance)).max() < 0.2
+    if correlation is None and not may_be_correlated(series, rough):
+        correlation = 0
+    settled = (
+        outliers.trust.min() > 0.5 and np.abs(np.log(variance / series.variance)).max() < _SETTLED
+    )
     series = replace(series, variance=variance, trust=outliers.trust)
     series, pilot = estimate_correlation(series, correlation, rough if settled else None)
     variance = series.variance
@@ -110,12 +115,12 @@ def _spiky_noise(
     """Every far point is cut short, and none is taken for a peak."""
     (excess, sd), ones = _excess(points), np.ones(len(points.y))
     if kind == "skewed":
-        sd = np.sqrt(_whole_variance(points, points.differences() ** 2, ones, _DIFFERENCE_DF))
+        sd = np.sqrt(_whole_variance(points, points.differences**2, ones, _DIFFERENCE_DF))
     cut = replace(points, y=points.y - excess + np.clip(excess, -_REACH * sd, _REACH * sd))
     variance = (
         sd**2
         if kind == "skewed"
-        else _whole_variance(cut, cut.differences() ** 2, ones, _DIFFERENCE_DF)
+        else _whole_variance(cut, cut.differences**2, ones, _DIFFERENCE_DF)
     )
     series = Series(points.x, cut.y, CAUTION * variance, ones, correlation or 0.0)
     outliers = int(np.count_nonzero(np.abs(excess) > 2 * _REACH * sd)) if kind == "symmetric" else 0
@@ -133,7 +138,7 @@ def _whole_variance(points: Points, squares: Floats, df: Floats, overlap: float)
 
 def first_series(points: Points) -> Series:
     """With the variance of ties, or else of high differences, but not those that signal swells."""
-    roughness = points.differences() ** 2
+    roughness = points.differences**2
     swollen = roughness > _TOO_LARGE * running_rank(roughness, 31) / _CHI2_MEDIAN
     df = (
         _DIFFERENCE_DF * ((points.counts == 1) & (running_mean(swollen.astype(float), 3) == 0))

@@ -6,7 +6,7 @@ the relative gap before it. In the orthogonal polynomials of its own points, com
 normal with a root mean square of about amplitude / 2^j. The noise is known: autoregressive within
 a piece, and independent between pieces.
 
-Only SLOTS candidate starts for the current piece are kept, one to a SIMD lane, so the cost is O(n).
+Only a few candidate starts for the current piece are kept, one to a SIMD lane, so the cost is O(n).
 """
 
 import math
@@ -32,11 +32,11 @@ from smoothbench.smoothers.kernels.lanes import (
 )
 
 TERMS = 6  # degrees 0 to 5
-SLOTS = 32
+_SLOTS, _PILOT_SLOTS = 32, 16
 _WIDTH = 16
 _ONE_BLOCK = 1100  # up to this many points, all states are kept, and none is computed twice
 
-# A state of the forward pass has one row of SLOTS values for each of these fields.
+# A state of the forward pass has a column for each slot, and a row for each of these fields.
 _TRIANGLE = 0  # the piece's data, as in `givens`, in powers of x - origin
 _RSS = TERMS * (TERMS + 1)
 _ORIGIN, _BIRTH, _LOG_PAST, _SHARE = _RSS + 1, _RSS + 2, _RSS + 3, _RSS + 4
@@ -59,17 +59,17 @@ class Posterior(NamedTuple):
 
 def pilot_posterior(series: Series) -> Posterior:
     """With all degrees equally likely."""
-    return partition_posterior(series, np.full(TERMS, len(series.y) ** -0.5 / TERMS))
+    return partition_posterior(series, np.full(TERMS, len(series.y) ** -0.5 / TERMS), _PILOT_SLOTS)
 
 
-def partition_posterior(series: Series, weights: Floats) -> Posterior:
+def partition_posterior(series: Series, weights: Floats, slots: int = _SLOTS) -> Posterior:
     centre, amplitude = series.centre, series.amplitude
     # A monic Legendre polynomial on [0, 1] has mean square 1 / (C(2j, j)^2 (2j + 1)).
     scales = np.array(
         [(amplitude * math.comb(2 * j, j) / 2**j) ** 2 * (2 * j + 1) for j in range(TERMS)]
     )
     mean, variance = np.empty((2, len(series.y)))
-    counts, mixture = np.zeros((TERMS, SLOTS)), np.zeros((_MIXTURE_FIELDS, SLOTS))
+    counts, mixture = np.zeros((TERMS, slots)), np.zeros((_MIXTURE_FIELDS, slots))
     data = series.x, series.y - centre, series.precisions, series.carry, series.gain
     openings = np.log(series.relative_gaps / np.sqrt(series.gain))
     evidence = _smooth(*data, openings, scales, weights, mixture, mean, variance, counts)
@@ -96,11 +96,12 @@ def _smooth(
     n = len(y)
     block = n if n <= _ONE_BLOCK else int(n**0.5) // 2
     blocks = (n + block - 1) // block
-    tape, saved = np.empty((block + 1, _FIELDS, SLOTS)), np.empty((blocks, _FIELDS, SLOTS))
+    kept = mixture.shape[1]
+    tape, saved = np.empty((block + 1, _FIELDS, kept)), np.empty((blocks, _FIELDS, kept))
     slots, log_past = np.empty(n, np.int64), np.empty(n + 1)
-    work = np.empty((TERMS, SLOTS))
+    work = np.empty((TERMS, kept))
     log_past[0] = 0.0
-    for slot in range(SLOTS):
+    for slot in range(kept):
         _open(saved[0], slot, x[0], -1e18, -1e300)
     ending = 1.0  # the probability that a piece ends at the current point
     for turn in range(2 * blocks - 1):
@@ -127,18 +128,18 @@ def _smooth(
 
 @inline
 def _get(rows: Floats, field: int, slot: int) -> Lanes:
-    return load(rows, field * SLOTS + slot, zeros(_WIDTH))
+    return load(rows, field * rows.shape[1] + slot, zeros(_WIDTH))
 
 
 @inline
 def _put(rows: Floats, field: int, slot: int, value: Lanes) -> None:
-    store(rows, field * SLOTS + slot, value)
+    store(rows, field * rows.shape[1] + slot, value)
 
 
 @inline
 def _copy(source: Floats, target: Floats) -> None:
     for field in range(_SHARE + 1):
-        for slot in range(0, SLOTS, _WIDTH):
+        for slot in range(0, source.shape[1], _WIDTH):
             _put(target, field, slot, _get(source, field, slot))
 
 
@@ -156,16 +157,16 @@ def _make_room(before: Floats, state: Floats, i: int) -> int:
     """Give up the start that is least likely for its age. The nearest other takes its chance."""
     _copy(before, state)
     loser, least = 0, np.inf
-    for slot in range(SLOTS):
+    for slot in range(state.shape[1]):
         worth = state[_SHARE, slot] / (i - state[_BIRTH, slot])
         if worth < least:
             loser, least = slot, worth
     heir, nearest = 0, np.inf
-    for slot in range(SLOTS):
+    for slot in range(state.shape[1]):
         distance = abs(state[_BIRTH, slot] - state[_BIRTH, loser] + 0.25)
         if distance < nearest and slot != loser:
             heir, nearest = slot, distance
-    if i >= SLOTS:
+    if i >= state.shape[1]:
         state[_LOG_PAST, heir] += math.log1p(state[_SHARE, loser] / state[_SHARE, heir])
         return loser
     return i
@@ -187,7 +188,7 @@ def _observe(
     """Add a point to every candidate piece. Returns log p(y so far, a piece ends here)."""
     m, zero, before = TERMS, zeros(_WIDTH), max(i - 1, 0)
     t, row, highest = scratch(zero), scratch(zero), zero - np.inf
-    for slot in range(0, SLOTS, _WIDTH):
+    for slot in range(0, state.shape[1], _WIDTH):
         length = i + 1.0 - _get(state, _BIRTH, slot)
         linked = zero - maximum(1.0 - length, -1.0)  # 0 for the piece that starts here, else 1
         offset, earlier = x[i] - _get(state, _ORIGIN, slot), x[before] - _get(state, _ORIGIN, slot)
@@ -228,7 +229,7 @@ def _observe(
     reference, everything = -np.inf, zero
     for slot in range(_WIDTH):
         reference = max(reference, state[_SHARE, slot])
-    for slot in range(0, SLOTS, _WIDTH):
+    for slot in range(0, state.shape[1], _WIDTH):
         share = zero
         for j in range(m):
             chance = _get(state, _BY_DEGREE + j, slot) * exp(_get(logs, j, slot) - reference)
@@ -251,10 +252,10 @@ def _mix_in(mixture: Floats, state: Floats, ending: float, counts: Floats) -> No
         scratch(zero),
     )
     shares = zero
-    for slot in range(0, SLOTS, _WIDTH):
+    for slot in range(0, state.shape[1], _WIDTH):
         shares += _get(state, _SHARE, slot)
     scale = ending / total(shares)
-    for slot in range(0, SLOTS, _WIDTH):
+    for slot in range(0, state.shape[1], _WIDTH):
         later = _get(state, _SHARE, slot) * scale
         if total(later) < 1e-12:
             continue
@@ -305,7 +306,7 @@ def _add_square(target: Scratch, polynomial: Scratch, weight: Lanes) -> None:
 def _moments(mixture: Floats, state: Floats, x: float, values: Floats) -> tuple[float, float]:
     zero = zeros(_WIDTH)
     mass, first, second = zero, zero, zero
-    for slot in range(0, SLOTS, _WIDTH):
+    for slot in range(0, state.shape[1], _WIDTH):
         offset, value, spread = x - _get(state, _ORIGIN, slot), zero, zero
         for down in range(TERMS):
             value = value * offset + _get(mixture, _MEAN + TERMS - 1 - down, slot)
@@ -316,7 +317,7 @@ def _moments(mixture: Floats, state: Floats, x: float, values: Floats) -> tuple[
         first += _get(mixture, _MASS, slot) * value
         second += maximum(spread, 0.0)
     mean = total(first) / total(mass)
-    for slot in range(0, SLOTS, _WIDTH):
+    for slot in range(0, state.shape[1], _WIDTH):
         gap = _get(values, 0, slot) - mean
         second += _get(mixture, _MASS, slot) * gap * gap
     return mean, total(second) / total(mass)

@@ -66,6 +66,7 @@ class Points:
     def usual_weight(self) -> float:
         return float(np.median(self.weights / self.counts))
 
+    @cached_property
     def differences(self) -> Floats:
         """Sixth divided differences, each scaled to have the variance of a row of weight 1."""
         x, count = self.x, len(self.x) - _ORDER

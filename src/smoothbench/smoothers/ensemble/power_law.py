@@ -44,7 +44,7 @@ def grows_with_mean(points: Points) -> bool:
     if np.median(points.y) <= 0:
         return False
     local = np.maximum(running_mean(points.y, 7), 1e-3 * np.median(points.y))
-    sizes = np.sqrt((points.differences() ** 2 + points.scatter) / points.counts)
+    sizes = np.sqrt((points.differences**2 + points.scatter) / points.counts)
     if np.median(sizes / local) < 0.6745 * _LEAST_SPREAD * np.sqrt(points.usual_weight):
         return False
     ones = np.ones(len(sizes))
