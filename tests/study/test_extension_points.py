@@ -22,7 +22,7 @@ def test_own_design_noise_function_and_measure(study):
     counts = {"name": "counts", "function": "square", "domain": [1, 3], "noise": "poisson"}
     data = {"name": "real", "file": "data/motorcycle.csv", "x": "times", "y": "accel"}
     study.configure(functions=None, scenarios=[own, counts], replicates=8, applications=[data])
-    study.configure(exhibits={"few": {"methods": ["told"], "replicates": 2}})
+    study.configure(exhibits={"few": {"methods": ["told"], "replicates": 2, "examples": False}})
     assert study.fits_made() == {"told": 16}  # the exhibit shares them
 
     study.cli("new", "measure", "median")
@@ -38,6 +38,7 @@ def test_own_design_noise_function_and_measure(study):
     np.testing.assert_allclose(fits["median"], np.median(abs(curves.fitted - curves.truth), axis=1))
     assert results.summary.median_se[0] == pytest.approx(fits["median"].sem())
     np.testing.assert_array_equal(results.exhibits["few"].curves("own", "told").y, curves.y[:2])
+    assert results.exhibits["few"].examples.empty and len(results.examples) == 2 * 32
 
     scenarios = results.scenarios.fillna("")[["level", "lower", "upper", "redrawn"]]
     assert scenarios.to_numpy().tolist() == [["snr", -2, 2, True], ["", 1, 3, False]]

@@ -25,6 +25,7 @@ class Model:
         count("stochastic")
         time.sleep(self.pause)
         jitter = self.rng.normal(size=len(y)) + np.random.normal() + random.random()
+        jitter += self.rng.spawn(1)[0].normal()
         return Fit(0.9 * y + jitter / 100 + self.offset, df=3.0, se=np.abs(jitter))
 
     def path(self, y):

@@ -137,6 +137,14 @@ def test_a_random_design_is_redrawn_at_one_level_unless_it_is_told_not_to():
     np.testing.assert_array_equal(one["x"], two["x"])
 
 
+def test_a_design_that_spawns_a_generator_is_random_and_noise_alone_is_refused(study):
+    study.write("designs/own.py", "def draw(rng, n):\n    return rng.spawn(1)[0].random(n)")
+    assert sampler(design="own", n=9, root=study.root).facts()["redrawn"]
+    study.write("noises/bare.py", "def draw(rng, x, truth, sigma):\n    return rng.normal(0 * x)")
+    with pytest.raises(StudyError, match=r"noises/bare\.py: y does not depend on truth"):
+        sampler("bare", n=9, root=study.root)
+
+
 def test_the_truth_on_a_domain_at_random_and_off_the_design(study):
     study.write("functions/square.py", "def f(x, rng):\n    return rng.normal() * x**2")
     study.write("functions/walk.py", "def f(x, rng):\n    return rng.normal(size=len(x)).cumsum()")

@@ -99,6 +99,11 @@ def test_the_shipped_methods_meet_the_contract(study, file):
         ("noises/e.py", "def draw(rng, x, truth, sigma): truth + 1", "got None"),
         (
             "noises/e.py",
+            "def draw(rng, x, truth, sigma): return x + rng.normal()",
+            "depend on truth",
+        ),
+        (
+            "noises/e.py",
             "from numpy.random import normal\ndef draw(rng, x, truth, sigma): return normal(truth)",
             "take random numbers from an argument rng",
         ),

@@ -19,7 +19,7 @@ from smoothbench.study.runtime.clock import Clock
 from smoothbench.study.runtime.isolation import Lost, isolated
 from smoothbench.study.runtime.reads import RECORDER
 from smoothbench.study.simulation import GRID
-from smoothbench.study.simulation.draws import design_points, repeatable
+from smoothbench.study.simulation.draws import check_uses_truth, design_points, repeatable
 from smoothbench.study.simulation.measures import Chunk, Measure
 from smoothbench.study.simulation.outcomes import Outcome, attempt, has_failed
 
@@ -95,20 +95,18 @@ def _design(root: Path, choice: Choice) -> Lines:
 
 def _noise(root: Path, choice: Choice) -> Lines:
     plugin = Plugin(root, choice, "draw", [])
-    data = (
-        GRID,
-        0.5 + 0.4 * np.sin(2 * np.pi * GRID),
-        SIGMA,
-    )  # also fit to be a rate or a probability
+    truth = 0.5 + 0.4 * np.sin(2 * np.pi * GRID)  # also fit to be a rate or a probability
+    data = GRID, truth, SIGMA
     draw = partial(plugin.numbers, "draw", len(GRID))
     repeatable(plugin, lambda rng: draw(rng, *data))
-    noise = np.array([draw(np.random.default_rng(seed), *data) - data[1] for seed in range(50)])
+    check_uses_truth(plugin, {"x": GRID, "truth": truth, "sigma": SIGMA})
+    noise = np.array([draw(np.random.default_rng(seed), *data) - truth for seed in range(50)])
     yield (
         "ok",
         f"at sigma = {SIGMA}, y - truth has mean {noise.mean():.2g} and sd {noise.std():.2g}",
     )
     if abs(noise.mean()) > 0.25 * noise.std():
-        yield "note", "y is not centred on the truth; draw must return y, and not the noise alone"
+        yield "note", "y is not centred on the truth, so every method will seem biased"
     if not plugin.has("variance"):
         yield "note", "no variance: define variance(x, truth, sigma) to have the covariance df"
     elif (

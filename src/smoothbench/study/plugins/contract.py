@@ -72,7 +72,8 @@ class Method:
 
     def __init__(self, plugin: Any, options: Mapping[str, Any], clock: Clock) -> None:
         self._clock = clock
-        self._rng = np.random.default_rng(0)
+        self._bits = np.random.PCG64(0)
+        self._rng = np.random.Generator(self._bits)
         self._functions = {v: f for v in VERBS if callable(f := getattr(plugin, v, None))}
         if "sigma" not in options and any(map(_needs_sigma, self._functions.values())):
             options = {**options, "sigma": KNOWN}
@@ -157,7 +158,8 @@ class Method:
 
     def _seed(self, *entropy: int) -> None:
         # In place, so that a generator kept by `prepare` is reset for each replicate too.
-        self._rng.bit_generator.state = np.random.PCG64(entropy).state
+        # Setting its state would miss the generators that it spawns.
+        np.random.PCG64.__init__(self._bits, entropy)
         seed = int(self._rng.integers(2**32))
         np.random.seed(seed)  # noqa: NPY002 (for methods that use the global generators)
         random.seed(seed)

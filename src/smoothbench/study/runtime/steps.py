@@ -28,7 +28,6 @@ def main() -> None:
     # A job's cores go to separate fits. Threads within a fit could change its last digits.
     os.environ |= {f"{pool}_NUM_THREADS": "1" for pool in THREAD_POOLS.split()}
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-    gc.set_threshold(50_000)  # imports and figures make many objects, and little garbage
     log_file, faults = Path(log).absolute(), None
     try:
         log_file.touch()
@@ -84,6 +83,7 @@ def _run(plan: Plan, rule: str, cores: int, log: Path, wildcard: str) -> None:
     else:
         from smoothbench.study.runtime import analyses
 
+        gc.set_threshold(50_000)  # imports and figures make many objects, and little garbage
         if rule == "analysis":
             analyses.analyse(plan, list(analyses.of(plan).values()), cores, log)
         elif rule == "table_or_figure":

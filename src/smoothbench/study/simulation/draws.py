@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -45,13 +45,16 @@ class Sampler:
         before = rng.bit_generator.state
         self._points = partial(design_points, self._design, recipe.n)
         self._x = self._points(rng)
-        self._redrawn = recipe.redraw and rng.bit_generator.state != before
+        # A design may spawn its own generator, as scipy's Sobol does, and leave ours as it was.
+        differs = not np.array_equal(self._x, self._points(self._rng(1, DESIGN)))
+        self._redrawn = recipe.redraw and (differs or rng.bit_generator.state != before)
         self._random_truth = "rng" in self._function.takes
         self._setting = lru_cache(1)(self._set_up)
         self._on_grid = lru_cache(1)(self._truth_on_grid)
         repeatable(self._design, self._points)
         repeatable(self._function, lambda _: self._truth(self._x, 1))
         repeatable(self._noise, lambda _: self.replicate(1)["y"])
+        check_uses_truth(self._noise, self._setting(1))
 
     def facts(self) -> dict[str, Any]:
         """What holds for all replicates. `undefined` has the measures that the noise rules out."""
@@ -127,6 +130,17 @@ def repeatable(plugin: Plugin, draw: Callable[[np.random.Generator], Floats]) ->
     if not np.array_equal(first, again):
         raise plugin.fault("it changes from call to call; take random numbers from an argument rng")
     return first
+
+
+def check_uses_truth(noise: Plugin, setting: Mapping[str, Any]) -> None:
+    """Refuse a `draw` that returns the noise alone. Counts can tie by chance, and are let pass."""
+    x, truth, sigma = setting["x"], setting["truth"], setting["sigma"]
+    draws = []
+    with contextlib.suppress(StudyError):  # it refuses the shifted truth, and so has looked at it
+        for shifted in truth, truth + sigma:
+            draws.append(noise.numbers("draw", len(x), np.random.default_rng(0), x, shifted, sigma))
+    if len(draws) == 2 and np.array_equal(draws[0], draws[1]) and (draws[0] % 1).any():
+        raise noise.fault("y does not depend on truth; draw(rng, x, truth, sigma) must return y")
 
 
 def _spelt_out(choice: Choice, plugin: Plugin) -> tuple[str, dict[str, Any]]:
