@@ -68,7 +68,8 @@ def setbacks(study: Study, rows: pd.DataFrame) -> str:
         where = "" if where == functions(study, worst["scenario"]) else f", on {where},"
         text += f" The remaining {counted(len(open_), 'scenario')}{where} are undecided"
     if open_["p"].notna().all():
-        return f"{text}; there its estimated {ratio_to_best(study, rows, open_['scenario'])}."
+        there = " there" if len(open_) < len(worst) else ""
+        return f"{text};{there} its estimated {ratio_to_best(study, rows, open_['scenario'])}."
     cause = "as" if open_["p"].isna().all() else "in part because"
     return f"{text}, {cause} fits or standard errors are missing."
 
@@ -80,10 +81,25 @@ def unequal_search(study: Study) -> str:
     degree = study.options(filters[0]).get("degree", -1) if len(filters) == 1 else -1
     if study.entries[claim].plugin != "adaptive_pspline" or degree not in range(4):
         return ""
-    text = f" {study.phrase(filters[0])} here is {DEGREES[degree]}"
+    text = f" {study.phrase(filters[0])} here is always {DEGREES[degree]}"
     if tuned := [name for name in ("window", "power") if study.options(claim).get(name) is None]:
-        text += f" throughout, whereas {study.phrase(claim)} also tunes its {listed(tuned)}"
+        text += f", whereas {study.phrase(claim)} also tunes its {listed(tuned)}"
     return f"{text}."
+
+
+def unmeasured(study: Study) -> str:
+    """Why the claim is not judged, or no ratio is given, if a method lacks the measure."""
+    values = study.summary.groupby("method")[study.measure].count()
+    roles = [
+        (study.config.claim, "the claim is not judged"),
+        (study.reference, "ratios are left out"),
+    ]
+    lacking = [(name, effect) for name, effect in roles if name and not values.get(name, 1)]
+    if not lacking or len(study.methods) == 1:
+        return ""
+    names, effects = zip(*lacking, strict=True)
+    measure = study.measure_name(study.measure)
+    return f"There is no {measure} for {study.names(names, 'or')}, so {listed(list(effects))}."
 
 
 def verdict(study: Study, pointer: str = "") -> list[str]:
@@ -99,8 +115,9 @@ def verdict(study: Study, pointer: str = "") -> list[str]:
     paragraphs = []
     if len(main):
         count, won = main["method"].nunique(), hardest(main).query("verdict == 'supported'")
-        others = study.names(main["method"]) if count < 4 else f"all {counted(count, 'competitor')}"
-        others = f"each of {others}" if 1 < count < 4 and len(won) < len(hardest(main)) else others
+        named = count == 1 or (count < 4 and len(won))
+        others = study.names(main["method"]) if named else f"all {counted(count, 'competitor')}"
+        others = "both competitors" if count == 2 and not named else others
         lower = beats(main, f"a significantly lower {loss} than {others}", ("has", "have"))
         text = f"On {functions(study, main['scenario'])}, {claimant} {lower}{pointer}."
         if len(won):

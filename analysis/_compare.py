@@ -10,6 +10,7 @@ from smoothbench.fit import Floats
 from smoothbench.reporting import Study
 from smoothbench.reporting.paired import ALPHA, compare, holm
 from smoothbench.reporting.study import has_errors, spread
+from smoothbench.study.results import Simulation
 
 VERDICTS = ["supported", "undecided", "contradicted"]
 
@@ -31,7 +32,11 @@ def losses(study: Study, measure: str, values: Floats) -> Floats:
     target, higher = goal(study, measure)
     mean = np.ma.masked_invalid(values).mean(axis=-1, keepdims=True).filled(np.nan)
     if target is not None:
-        return np.asarray(np.where(mean < target, -1, 1) * (values - target))
+        # A mean that hits the target by chance would leave no ratio to it.
+        sd = np.ma.masked_invalid(values).std(axis=-1, keepdims=True).filled(np.nan)
+        least = 0.1 * sd / np.sqrt(values.shape[-1])
+        gaps = np.where(mean < target, -1, 1) * (values - target)
+        return np.asarray(gaps + np.maximum(least - np.abs(mean - target), 0))
     return np.asarray((2 * mean - values) / np.where(mean, mean, np.nan) ** 2) if higher else values
 
 
@@ -39,13 +44,14 @@ def loss_name(study: Study, measure: str | None = None) -> str:
     """What `losses` averages to, as in "a lower MSE"."""
     target, higher = goal(study, measure or study.measure)
     name = study.measure_name(measure or study.measure)
-    return (
-        f"gap between {name} and {target:g}"
-        if target is not None
-        else f"reciprocal {name}"
-        if higher
-        else name
-    )
+    if target is not None:
+        return f"gap between {name} and {target:g}"
+    return f"reciprocal {name}" if higher else name
+
+
+def ratio_label(study: Study) -> str:
+    name = loss_name(study)
+    return f"{name} ratio" if name.isupper() else f"Ratio of {name}"
 
 
 class Draws:
@@ -69,9 +75,8 @@ class Draws:
         return cls(study, study.whole.fits, has_errors(study.whole, study.measure))
 
     @classmethod
-    def with_exhibits(cls, study: Study, prefix: str) -> "Draws | None":
-        """The study and the exhibits whose names start so, on the replicates that all have."""
-        exhibits = [part for name, part in study.whole.exhibits.items() if name.startswith(prefix)]
+    def with_exhibits(cls, study: Study, exhibits: list[Simulation]) -> "Draws | None":
+        """The whole study and some of its exhibits, on the replicates that all have."""
         if not exhibits:
             return None
         parts = [study.whole, *exhibits]
@@ -120,7 +125,7 @@ def with_additions(study: Study, base: str, others: Sequence[str], inverse: bool
     """`Draws.ratios` for the study, then for what its fairness exhibits add to it."""
     whole = study.whole
     data = Draws.of(study).ratios(base, others, inverse)
-    if more := Draws.with_exhibits(study, "fairness"):
+    if more := Draws.with_exhibits(study, whole.fairness):
         added = [m for m in more.methods if m not in whole.methods]
         known = {(key, method) for key in whole.keys for method in whole.methods}
         data = pd.concat([data, more.ratios(base, [*others, *added], inverse, known=known)])

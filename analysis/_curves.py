@@ -14,7 +14,7 @@ from smoothbench.reporting.style import DATA_GREY
 
 BINS = 100
 MOST_VECTOR_POINTS = 3000
-OVERLAID = "A curve that another would hide is drawn wider."
+OVERLAID = "A curve that another would hide is drawn wide and pale."
 NEUTRAL = "The data are those of the first replicate."
 
 
@@ -51,7 +51,7 @@ def draw_fit(study: Study, ax: Axes, rows: pd.DataFrame, band: bool = False) -> 
     x, fitted, se = broken(rows["x"], rows["fitted"], rows["se"])
     if band and not np.isnan(se).all():
         limits, many = (fitted - 1.96 * se, fitted + 1.96 * se), len(x) > MOST_VECTOR_POINTS
-        ax.fill_between(x, *limits, color=look.tint, linewidth=0, rasterized=many)
+        ax.fill_between(x, *limits, color=look.pale(), linewidth=0, rasterized=many)
     ax.plot(x, fitted, color=look.colour)  # solid, as dashes would hide the fit's wiggles
 
 

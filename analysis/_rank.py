@@ -99,8 +99,10 @@ def winners(study: Study) -> str:
     for winner, found in sorted(led.items(), key=lambda group: -len(group[1])):
         gaps = [1 - data["ratio"].iloc[0] / data["ratio"].iloc[1] for data in found.values()]
         seconds = {data["method"].iloc[1] for data in found.values()}
+        everywhere = len(found) == study.scenarios["function"].nunique() > 1
         sentences.append(
-            f"On {study.names(found)}, {study.names([winner])} has the {lowest} {loss}{average}, "
+            f"On {'each test function' if everywhere else study.names(found)}, "
+            f"{study.names([winner])} has the {lowest} {loss}{average}, "
             f"{percent(gaps)} below that of "
             f"{study.names(seconds) if len(seconds) == 1 else 'the runner-up'}."
         )

@@ -1,6 +1,6 @@
 """Who wins, where, and by how much: the sentences that open the report."""
 
-from analysis._claim import verdict
+from analysis._claim import unmeasured, verdict
 from analysis._rank import overall, winners
 from smoothbench.reporting import Study
 from smoothbench.reporting.digits import counted, in_words, span
@@ -25,4 +25,4 @@ def findings(study: Study) -> list[str]:
         found.append(
             f"Of the {counted(len(study.fits), 'fit')}, {in_words(failures)} by {who} failed."
         )
-    return list(filter(None, [*found, study.told_sigma(study.methods)]))
+    return list(filter(None, [*found, unmeasured(study), study.told_sigma(study.methods)]))

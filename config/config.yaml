@@ -34,6 +34,7 @@ exhibits:
   fairness_search:
     replicates: 25
     path: false
+    examples: false
     methods:
       - &any_degree
         name: trend_filter_any
@@ -61,12 +62,13 @@ exhibits:
     snr: [3]
     replicates: 5
     path: false
+    examples: false
     methods:
       - adaptive_pspline
       - name: fixed_weights
         plugin: adaptive_pspline
         options: {window: 33, power: 4}
-        label: Adaptive P-spline with fixed window and power
+        label: "Adaptive P-spline, no search"
       - pspline
       - {name: smoothing_spline, options: {solver: native}}
       - {name: trend_filter, options: {solver: native}}
@@ -75,6 +77,7 @@ exhibits:
     sample_sizes: [500]
     replicates: 10
     path: false
+    examples: false
     methods:
       - plugin: adaptive_pspline
         grid: {window: [9, 17, 33, 65, 129, 257], power: [2, 4, 6, 8, 12, 16, 24, 32]}

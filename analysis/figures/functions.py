@@ -21,12 +21,11 @@ def findings(study: Study) -> str:
 
 
 def figure(study: Study) -> Iterator[Plot]:
-    added = [name for name in study.exhibits if name.startswith("fairness")]
-    scenarios = pd.concat([study.scenarios, *(study.exhibits[name].scenarios for name in added)])
-    examples = pd.concat([study.whole.examples, *(study.whole.exhibits[k].examples for k in added)])
+    scenarios = pd.concat(part.scenarios for part in [study, *study.fairness])
+    examples = pd.concat(part.examples for part in [study.whole, *study.whole.fairness])
     panels = []
     distinct = scenarios.drop_duplicates("scenario" if study.view.scenarios else "function")
-    for key in distinct["scenario"]:
+    for key in distinct.loc[distinct["scenario"].isin(examples["scenario"]), "scenario"]:
         rows = examples[examples["scenario"] == key]
         rows = rows.loc[rows["method"] == rows["method"].iloc[0], ["scenario", "x", "y", "truth"]]
         panels.append((study.describe(key, "\n"), rows))

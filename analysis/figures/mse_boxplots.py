@@ -38,7 +38,7 @@ def figure(study: Study) -> Iterator[Plot]:
                 showcaps=False,
                 showmeans=True,
                 manage_ticks=False,
-                boxprops={"facecolor": look.tint, "edgecolor": look.colour, "linewidth": 0.6},
+                boxprops={"facecolor": look.pale(), "edgecolor": look.colour, "linewidth": 0.6},
                 whiskerprops=stroke,
                 medianprops=stroke,
                 flierprops={"marker": ".", "markersize": 1.5, "markeredgecolor": "0.35"},

@@ -1,13 +1,13 @@
 """Each method's error over the reference's, with its interval, by scenario."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis._compare import loss_name, with_additions
-from analysis._means import capital
+from analysis._compare import loss_name, ratio_label, with_additions
 from analysis._rank import overall
 from smoothbench.reporting import Plot, Study
 from smoothbench.reporting.digits import brief, counted, even_parts, listed
@@ -18,6 +18,7 @@ TITLE = "Ratios by scenario"
 MOST_ROWS = 8  # of scenarios in a panel
 
 
+@cache
 def ratios(study: Study) -> pd.DataFrame:
     others = [method for method in study.whole.methods if method != study.reference]
     data = with_additions(study, study.reference, others, inverse=False)
@@ -102,7 +103,7 @@ def figure(study: Study) -> Iterator[Plot] | None:
         ax.set(
             xscale="log", xlim=(ends.min() / pad, ends.max() * pad), ylim=(len(keys) - 0.5, -0.5)
         )
-        ax.set_xlabel(f"{capital(loss_name(study))} ratio")
+        ax.set_xlabel(ratio_label(study))
 
     whose = "each method" if len(methods) > 1 else study.names(methods)
     caption = (

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from analysis._compare import Draws, loss_name
-from analysis._means import capital
+from analysis._compare import Draws, loss_name, ratio_label
 from smoothbench.reporting import Plot, Study
 from smoothbench.reporting.digits import counted, in_words, listed, share
 from smoothbench.reporting.text import HERE, literal
@@ -38,9 +38,7 @@ class Surface:
         rows = []
         for key in (key for key in exhibit.scenarios["scenario"] if key in study.whole.keys):
             fits = study.whole.fits
-            own = fits.loc[
-                (fits["scenario"] == key) & (fits["method"] == self.tuned), "settings"
-            ].dropna()
+            own = fits.query("scenario == @key and method == @self.tuned")["settings"].dropna()
             chosen = [[text(json.loads(s).get(name)) for name in self.axes] for s in own]
             best = means.loc[key, others or [self.tuned]].min()
             for name, setting in options[self.axes].iterrows():
@@ -50,17 +48,23 @@ class Surface:
                 rows.append({"scenario": key, "variant": name} | setting.to_dict() | found)
         self.data = pd.DataFrame(rows)
 
-    @classmethod
-    def of(cls, study: Study) -> "Surface | None":
-        draws = (
-            Draws.with_exhibits(study, "sensitivity") if "sensitivity" in study.exhibits else None
-        )
-        surface = cls(study, draws) if draws else None
-        return surface if surface and surface.axes and len(surface.data) else None
+
+@cache
+def surface_of(study: Study) -> Surface | None:
+    exhibit = study.whole.exhibits.get("sensitivity")
+    draws = Draws.with_exhibits(study, [exhibit] if exhibit else [])
+    surface = Surface(study, draws) if draws else None
+    return surface if surface and surface.axes and len(surface.data) else None
 
 
 def text(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def in_order(settings: pd.Series) -> list[str]:
+    """Numbers by size; any other settings as the config lists them."""
+    distinct = settings.drop_duplicates()
+    return distinct.sort_values(key=partial(pd.to_numeric, errors="coerce"), kind="stable").tolist()
 
 
 def factors(ratios: pd.Series) -> str:
@@ -68,7 +72,7 @@ def factors(ratios: pd.Series) -> str:
 
 
 def findings(study: Study) -> list[str]:
-    surface = Surface.of(study)
+    surface = surface_of(study)
     if not surface:
         return []
     data, settings = surface.data, listed(surface.axes)
@@ -93,30 +97,22 @@ def findings(study: Study) -> list[str]:
 
 
 def figure(study: Study) -> Iterator[Plot]:
-    surface = Surface.of(study)
+    surface = surface_of(study)
     if not surface:
         return
     across, *down = surface.axes
     data = surface.data.assign(row=surface.data[down].agg(", ".join, axis=1) if down else "")
-    xs, ys = (list(dict.fromkeys(data[name])) for name in (across, "row"))
+    xs, ys = (in_order(data[name]) for name in (across, "row"))
+    gaps = data["ratio"].count() < len(xs) * len(ys) * data["scenario"].nunique()
     norm = LogNorm(1 / COLOUR_LIMIT, COLOUR_LIMIT)
 
     def draw(ax: Axes, rows: pd.DataFrame) -> None:
         cells = rows.pivot_table("ratio", "row", across, dropna=False).reindex(index=ys, columns=xs)
-        ax.pcolormesh(
-            range(len(xs)), range(len(ys)), cells, norm=norm, cmap="RdBu_r", shading="nearest"
-        )
+        places = range(len(xs)), range(len(ys))
+        ax.pcolormesh(*places, cells, norm=norm, cmap="RdBu_r", shading="nearest")
         worse = cells.where(cells > 1)  # hatched, so that the map can be read in grey
-        ax.pcolor(
-            range(len(xs)),
-            range(len(ys)),
-            worse,
-            hatch="////",
-            facecolor="none",
-            edgecolor="0.3",
-            linewidth=0,
-            shading="nearest",
-        )
+        ax.pcolor(*places, worse, hatch="////", facecolor="none", edgecolor="0.3", linewidth=0)
+        ax.set_facecolor("0.6" if gaps else "white")
         picked = rows[rows["chosen"] > 0]
         x, y = picked[across].map(xs.index), picked["row"].map(ys.index)
         ax.scatter(x, y, 45 * picked["chosen"], "black", edgecolors="white", linewidths=0.3)
@@ -130,6 +126,8 @@ def figure(study: Study) -> Iterator[Plot]:
         f"The {loss_name(study)} of {tuned} at fixed {listed(surface.axes)}, over that of "
         f"{against}, from {counted(surface.replicates, 'replicate')}. Hatched cells exceed 1."
     )
+    if gaps:
+        caption += " Grey cells have no result."
     if data["chosen"].any():
         caption += " Dots mark the settings that tuning chose, with areas in proportion."
     for plot in study.panels(data, draw, caption, height=max(1.15 * len(ys), 4), split=False):
@@ -139,6 +137,6 @@ def figure(study: Study) -> Iterator[Plot]:
         )
         bar.set_ticks(ticks := [0.25, 0.5, 1, 2, 4], labels=list(map(text, ticks)))
         bar.minorticks_off()
-        bar.set_label(f"{capital(loss_name(study))} ratio (log scale)")
+        bar.set_label(f"{ratio_label(study)} (log scale)")
         plot.data = plot.data.drop(columns="row")
         yield plot

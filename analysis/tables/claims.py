@@ -33,10 +33,11 @@ def findings(study: Study) -> list[str]:
     data = judge(study, oracle=True)
     if data.empty:
         return []
+    whom = "every competitor of the main study" if study.fairness else "every competitor"
     text = (
         f"{HERE} judges each comparison twice, the second time with each method's λ picked by the "
         f"true function. {study.names([study.config.claim])} then "
-        f"{beats(data, 'every competitor')}."
+        f"{beats(data, whom)}."
     )
     return [" ".join([text + setbacks(study, data), *no_path(study)])]
 

@@ -12,7 +12,7 @@ TITLE = "Added methods and scenarios"
 
 
 def table(study: Study) -> Table | None:
-    draws = Draws.with_exhibits(study, "fairness")
+    draws = Draws.with_exhibits(study, study.whole.fairness)
     if not draws:
         return None
     rows = []

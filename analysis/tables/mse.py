@@ -1,5 +1,6 @@
 """The mean of each measure, MSE included, for each method and scenario."""
 
+from analysis._claim import unmeasured
 from analysis._means import capital, measure_table
 from analysis._rank import winners
 from smoothbench.reporting import Study, Table
@@ -10,7 +11,8 @@ def findings(study: Study) -> str:
     name = study.measure_name(study.measure)
     who = "each method" if len(study.methods) > 1 else study.names(study.methods)
     each = " in each scenario" if len(study.keys) > 1 else ""
-    return f"{HERE} gives the {name} of {who}{each}. {winners(study)}".strip()
+    sentences = [f"{HERE} gives the {name} of {who}{each}.", winners(study), unmeasured(study)]
+    return " ".join(filter(None, sentences))
 
 
 def table(study: Study) -> list[Table]:

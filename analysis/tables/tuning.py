@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -44,6 +45,7 @@ def choices(study: Study, fits: pd.DataFrame, candidates: pd.DataFrame) -> Itera
             yield row
 
 
+@cache
 def audit(study: Study) -> pd.DataFrame:
     offered = dict(list(study.settings.groupby(["scenario", "method"])))
     rows = [

@@ -100,6 +100,11 @@ def test_equal_methods_are_rarely_told_apart_and_a_worse_one_is():
     assert not marks[:, 4].any()
 
 
+def test_a_gap_near_zero_is_told_from_a_wide_one():
+    hits = np.array([np.arange(40) >= misses for misses in (3, 36)])
+    assert among_best(0.95 - hits).tolist() == [True, False]
+
+
 def test_a_near_twin_of_the_best_is_marked_with_it():
     best = losses(np.random.default_rng(9), [1], 30)[0]
     assert among_best(np.array([best, 1.002 * best, 1.02 * best])).tolist() == [True, True, False]

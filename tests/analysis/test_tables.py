@@ -176,6 +176,12 @@ def test_any_measure_stands_in_for_mse(listed_study, rendered, measure):
         )
 
 
+def test_a_claim_that_cannot_be_judged_says_so(listed_study, rendered):
+    folder = rendered(listed_study, ["mse"], measure="simultaneous_coverage", claim="bare")
+    section = " ".join((folder / "section.tex").read_text().split())
+    assert "for bare, so the claim is not judged and ratios are left out" in section
+
+
 def test_a_slope_needs_three_sample_sizes(crowded, listed_study, rendered):
     assert not list(rendered(crowded, ["mse_against_n"]).glob("*/mse_against_n.csv"))
     folder = rendered(listed_study, ["tables/mse_against_n"])

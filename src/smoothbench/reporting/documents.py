@@ -70,7 +70,7 @@ def assemble(root: Path, folder: Path) -> list[str]:
 
 def _additions(study: Study) -> dict[str, Any]:
     """The methods and functions that only the fairness exhibits have, and their replicates."""
-    grids = [grid for name, grid in study.config.exhibits.items() if name.startswith("fairness")]
+    grids = [exhibit.grid for exhibit in study.fairness]
     added: dict[str, Any] = {"replicates": min((grid.replicates for grid in grids), default=0)}
     for kind in ("methods", "functions"):
         entries = {entry.name: entry for grid in grids for entry in getattr(grid, kind)}

@@ -80,7 +80,7 @@ def to_latex(table: Table, width_mm: float, environment: str = "table", fill: bo
         for page in _down(rows, shown, spare):
             caption = rf"\caption{{{latex(table.caption)}}}\label{{tab:{label(table.name)}}}"
             lines = [
-                rf"\begin{{{environment}}}[tbp]",
+                rf"\begin{{{environment}}}[htbp]",
                 r"\addtocounter{table}{-1}\caption[]{(continued)}" if floats else caption,
                 r"\smallskip\centering\fontsize{8}{9.5}\selectfont\setlength{\tabcolsep}{4pt}",
                 r"\sbox2{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",

@@ -90,6 +90,10 @@ def compare(a: Floats, b: Floats, test: bool = True) -> Ratio:
         low, high = np.exp(np.minimum([least - half, most + half], 700)).tolist()
         distance = max(least, -most)
         t = distance / max(log_se, 1e-300) if distance > TIE else 0.0
+        if len(a) == 1 and min(a.min(), b.min()) < 0:
+            # Gaps to a target. Their mean may be near 0, where only a difference can be tested.
+            difference, se = mean_se((a - b)[paired])
+            t = abs(difference) / max(se, 1e-300) if distance > TIE else 0.0
         p = float(2 * stdtr(pairs - 1, -t))
     return Ratio(float(np.exp(log_ratio)), log_se, low, high, p, *mean_se(wins), pairs)
 

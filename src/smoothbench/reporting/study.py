@@ -123,6 +123,11 @@ class Study(Labelled):
             found |= {entry.name: entry for entry in grid.methods if entry.name not in found}
         return found
 
+    @property
+    def fairness(self) -> list[Simulation]:
+        """The exhibits whose methods and scenarios are judged with the study's, as "added"."""
+        return [part for name, part in self.exhibits.items() if name.startswith("fairness")]
+
     def plugin(self, folder: str, entry: Any) -> dict[str, Any]:
         """What the provenance holds of an entry's file: its `defaults`, what it `takes`, ..."""
         return dict(self.provenance.get("plugins", {}).get(folder, {}).get(entry.plugin, {}))
@@ -249,7 +254,7 @@ class Study(Labelled):
     def lines(self, ax: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
         """Draw column `y` against `x` for each method, in its own look and with its label.
 
-        A curve that a later one would hide is drawn wider, so that it shows on either side.
+        A curve that a later one would hide is drawn wide and pale, so that it shows on either side.
         """
         curves = {str(name): own for name, own in rows.groupby("method", sort=False)}
         for i, (method, own) in enumerate(curves.items()):
@@ -258,9 +263,10 @@ class Study(Labelled):
             if settings.get("marker") is True:
                 settings["marker"] = look.marker
             (line,) = ax.plot(own[x].to_numpy(), own[y].to_numpy(), **settings)
-            if any(_coincide(own, other, x, y) for other in later):
-                line.set(linewidth=2.2 * line.get_linewidth(), zorder=1.9)
-                line.set_markersize(1.5 * line.get_markersize())
+            if covers := min(sum(_coincide(own, other, x, y) for other in later), 2):
+                width = (1 + 2 * covers) * line.get_linewidth()
+                line.set(color=look.pale(0.55), linewidth=width, zorder=1.9)
+                line.set(markersize=1.7 * line.get_markersize(), markeredgecolor=look.colour)
 
 
 def has_errors(simulation: Simulation, measure: str) -> dict[str, bool]:
@@ -284,7 +290,7 @@ def _coincide(a: pd.DataFrame, b: pd.DataFrame, x: str, y: str) -> bool:
     b = b.sort_values(x)
     beside = a[x].between(*(b[x].iloc[[0, -1]] + 0.1 * b[x].iloc[[0, -1]].abs() * [-1, 1]))
     close = np.isclose(a[y], np.interp(a[x], b[x], b[y]), rtol=0.08, atol=0)
-    return bool((close & beside).mean() > 0.5)
+    return bool((close & beside).mean() > 0.75)
 
 
 def _abreast(count: int, run: int) -> int:

@@ -44,10 +44,10 @@ class Look:
         """Arguments for `Axes.plot`."""
         return {"color": self.colour, "linestyle": (0, self.dashes) if self.dashes else "-"}
 
-    @property
-    def tint(self) -> tuple[float, ...]:
-        """A pale fill. It is opaque, since journals refuse transparency."""
-        return tuple(0.72 + 0.28 * channel for channel in to_rgb(self.colour))
+    def pale(self, white: float = 0.72) -> tuple[float, float, float]:
+        """The colour mixed with white, and so opaque, since journals refuse transparency."""
+        red, green, blue = (white + (1 - white) * channel for channel in to_rgb(self.colour))
+        return red, green, blue
 
 
 class Journal(BaseModel):
