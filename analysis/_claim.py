@@ -81,9 +81,9 @@ def unequal_search(study: Study) -> str:
     degree = study.options(filters[0]).get("degree", -1) if len(filters) == 1 else -1
     if study.entries[claim].plugin != "adaptive_pspline" or degree not in range(4):
         return ""
-    text = f" {study.phrase(filters[0])} here is always {DEGREES[degree]}"
+    text = f" {study.phrase(filters[0])} here is {DEGREES[degree]}"
     if tuned := [name for name in ("window", "power") if study.options(claim).get(name) is None]:
-        text += f", whereas {study.phrase(claim)} also tunes its {listed(tuned)}"
+        text += f" in every fit, whereas {study.phrase(claim)} tunes its {listed(tuned)}"
     return f"{text}."
 
 

@@ -105,8 +105,8 @@ def times(fits: pd.DataFrame, *by: str) -> pd.DataFrame:
     return pd.DataFrame({k: 1000 * seconds.quantile(q) for k, q in shares.items()}).reset_index()
 
 
-def what_is_timed(study: Study, simulation: Simulation) -> str:
-    methods = simulation.grid.methods
+def what_is_timed(study: Study, exhibit: Simulation | None = None) -> str:
+    methods = (exhibit or study).grid.methods
     plugins = {entry.name: study.plugin("methods", entry) for entry in methods}
     # A plugin that is handed x without y has a `prepare` step, which replicates share.
     prepared = [name for name, p in plugins.items() if {"x", "y"} & {*p.get("takes", [])} == {"x"}]

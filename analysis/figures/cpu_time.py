@@ -77,6 +77,6 @@ def figure(study: Study) -> Iterator[Plot] | None:
 
     caption = (
         f"Median CPU time of one fit to {functions}, against the sample size. Bars span the "
-        f"quartiles. {what_is_timed(study, study.exhibits.get('timing', study))}"
+        f"quartiles. {what_is_timed(study, study.exhibits.get('timing'))}"
     )
     return pages(study.journal, [("", data)], draw, 1, caption, width_mm=study.view.width)

@@ -21,6 +21,6 @@ def figure(study: Study) -> Iterator[Plot]:
 
     caption = (
         f"The {study.measure_name(study.measure)} against the median CPU time of a fit. "
-        f"Bars are 95% Monte Carlo intervals. {what_is_timed(study, study)}"
+        f"Bars are 95% Monte Carlo intervals. {what_is_timed(study)}"
     )
     return study.panels(data, draw, caption, split=False)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -64,7 +64,9 @@ def text(value: Any) -> str:
 def in_order(settings: pd.Series) -> list[str]:
     """Numbers by size; any other settings as the config lists them."""
     distinct = settings.drop_duplicates()
-    return distinct.sort_values(key=partial(pd.to_numeric, errors="coerce"), kind="stable").tolist()
+    return distinct[
+        pd.to_numeric(distinct, errors="coerce").sort_values(kind="stable").index
+    ].tolist()
 
 
 def factors(ratios: pd.Series) -> str:

@@ -16,5 +16,5 @@ def cell(row: Any) -> str:
 
 
 def table(study: Study) -> Table:
-    notes = ["Medians, with quartiles in brackets.", what_is_timed(study, study)]
+    notes = ["Medians, with quartiles in brackets.", what_is_timed(study)]
     return study.table(times(study.fits, "scenario", "method"), {"Time": cell}, notes=notes)
