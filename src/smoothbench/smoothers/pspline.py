@@ -241,7 +241,8 @@ class EvenBasis(Basis):
     def difference_positions(self) -> Floats:
         """Where each difference acts: midway between the peaks of its first and last B-spline."""
         centres = np.arange(len(self.penalty_weights)) + (self.order + 1 - self.degree) / 2
-        return self._start + self._length * centres
+        positions: Floats = self._start + self._length * centres
+        return positions
 
     def polynomial(self, states: Floats) -> PiecewisePolynomial:
         forms = _polynomials(self.degree, states.shape[1], 0)
