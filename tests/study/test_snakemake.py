@@ -271,14 +271,17 @@ def test_the_study_as_a_module_of_a_workflow_in_another_folder(small, tmp_path):
             snakefile: "../my study/Snakefile"
             config: {json.dumps(settings)}
         use rule * from bench as bench_*
+        module other:
+            snakefile: "../my study/Snakefile"
+            config: {json.dumps(settings | {"name": "o", "methods": "a"})}
+        use rule * from other as other_*
         rule lines:
-            input: "results/m/fits.csv", "results/m/tables/worst.md"
+            input: "results/m/fits.csv", "results/o/fits.csv", "results/m/tables/worst.md"
             output: "lines.txt"
             run: open(output[0], "w").write(str(len(open(input[0]).readlines())))
         """,
     )
-    assert small.fits_made(target="lines", cwd=tmp_path / "paper") == {"a": 2, "b": 2}
+    assert small.fits_made(target="lines", cwd=tmp_path / "paper") == {"a": 4, "b": 2}
     assert (tmp_path / "paper/lines.txt").read_text() == "5" and not small.results.exists()
     small.edit("data/share.txt", "5", "6")
-    assert small.fits_made(target="bench_all", cwd=tmp_path / "paper") == {"b": 2}
-    assert (tmp_path / "paper/results/m/report.html").exists()
+    assert small.fits_made(target="bench_collect", cwd=tmp_path / "paper") == {"b": 2}

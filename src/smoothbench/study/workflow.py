@@ -25,7 +25,9 @@ from smoothbench.study.simulation.fitting import FITS_WORTH_A_PROCESS
 
 MOST_THREADS = 8  # of one job
 _OUTER_RUN = os.environ.get(steps.RUN)  # set where a run has started this process, as on a node
-_LOCKS: dict[Path, IO[bytes]] = {}  # by folder, as Snakemake's API may make many runs in a process
+# Snakemake's API may make many runs in one process, and a run may have many studies as modules.
+_RUNS: dict[int, tuple[str, object]] = {}  # with the workflow, lest another be given its id
+_LOCKS: dict[Path, IO[bytes]] = {}
 
 
 class Study:
@@ -78,7 +80,7 @@ class Study:
         name = reading.validated(reading.merged(self._root, sources, overrides)).name
         self.folder = f"results/{name}"
         work = Path(self.folder, ".work").absolute()
-        run = _OUTER_RUN or vars(workflow).setdefault(steps.RUN, uuid.uuid4().hex)
+        run = _OUTER_RUN or _RUNS.setdefault(id(workflow), (uuid.uuid4().hex, workflow))[0]
         os.environ[steps.RUN] = run
         if (work / "run").exists() and (work / "run").read_text() == run:
             return steps.saved_plan(self.folder)
