@@ -121,6 +121,11 @@ class Design:
         return np.ones(len(self.u), np.int64) if self.group is None else np.bincount(self.group)
 
     @cached_property
+    def least_gap(self) -> float:
+        gaps = self.u[1:] - self.u[:-1]
+        return float(gaps[gaps.argmin()])
+
+    @cached_property
     def idle_rows(self) -> Ints:
         """Input rows that carry no weight. They get a prediction."""
         return self.rows[:0] if self._untouched else (self.row_weights == 0).nonzero()[0]

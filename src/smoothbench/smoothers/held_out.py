@@ -87,9 +87,7 @@ class HeldOut:
 
     def solve(self, chain: Chain, lams: Floats) -> Floats:
         """`sums`, without remembering them."""
-        if self._workspace is None:
-            self._workspace = workspace_for(chain)
-        room, fitted, variances = self._workspace
+        room, fitted, variances = self._space(chain)
         width = fitted.shape[1]
         if len(lams) != width:
             blocks = [self.solve(chain, block) for block in in_blocks(lams, width)]
@@ -125,7 +123,7 @@ class HeldOut:
         """The held-out error of each point, if there were nothing but noise to miss."""
         return self._spikes / _NORMAL_SPIKE
 
-    @property
+    @cached_property
     def has_runs(self) -> bool:
         """Whether y often repeats itself, as counts and rounded readings do."""
         return bool(np.count_nonzero(self._bends) < (1 - _RUNS) * len(self._bends) - 1e-9)
@@ -133,7 +131,7 @@ class HeldOut:
     @property
     def is_even(self) -> bool:
         """Whether no x is much closer to another than is usual."""
-        return bool(np.diff(self._sample.design.u).min() > 0.5)
+        return self._sample.design.least_gap > 0.5
 
     @cached_property
     def noise_variance(self) -> float:
@@ -144,11 +142,16 @@ class HeldOut:
         by_median = float(self._bends[middle]) / _NORMAL_MEDIAN
         return min(max(self.spike_variance, by_median), 2 * by_median)
 
-    def by_point(self, chain: Chain, lams: list[float]) -> list[Floats]:
-        """The terms of the held-out error, for as many lam as the narrowest pass takes."""
-        self.solve(chain, np.array(lams))
-        assert self._workspace is not None
-        return [self._workspace[1][:, lane].copy() for lane in range(len(lams))]
+    def by_point(self, chain: Chain, lams: list[float]) -> Floats:
+        """The terms of the held-out error: a row for each lam, up to the narrowest pass's width."""
+        errors = self._space(chain)[1]
+        self.solve(chain, np.array(lams + [1.0] * (errors.shape[1] - len(lams))))
+        return errors.T[: len(lams)].copy()
+
+    def _space(self, chain: Chain) -> Workspace:
+        if self._workspace is None:
+            self._workspace = workspace_for(chain)
+        return self._workspace
 
 
 def workspace_for(chain: Chain) -> Workspace:
@@ -160,7 +163,7 @@ def block_errors(
 ) -> Floats:
     """The df, rss and held-out error of one block of `sweeps`, of shape (curves, 3, lams)."""
     sums = np.empty((3, len(fitted), LANES))
-    sums[0] = leverage.sum(axis=0)[:, None]
+    sums[0] = (np.ones(len(weights)) @ leverage)[:, None]
     _block_sums(y, weights, bounds, fitted, leverage, sums[1:])
     return sums.transpose(2, 0, 1).copy()
 
@@ -261,7 +264,8 @@ def scores_of_many(
 def _point_error(square: Lanes, leverage: Lanes, bound: Lanes) -> Lanes:
     left = maximum(1.0 - leverage, 1e-12)
     # Where r and 1 - h are both lost in rounding, their ratio must not pass for small.
-    left_out, mallows = (square + 1e-21 * bound) / (left * left), square + leverage * (2 * bound)
+    left_out = (square + 1e-21 * bound) * (1.0 / (left * left))
+    mallows = square + (2.0 * leverage) * bound
     return 0.0 - maximum(0.0 - left_out, 0.0 - mallows)  # the lesser
 
 

@@ -1,7 +1,6 @@
 """`Search.minimum` for many scores at once. Those that need the same lam are measured together."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,24 +21,26 @@ from smoothbench.smoothers.search import (
 _NOTHING = -1
 
 
-class Found(NamedTuple):
-    """A finished search."""
+class Found:
+    """A finished search, from its row of `search_many`."""
 
-    least: Minimum
-    lam_under: float
+    def __init__(self, row: Floats) -> None:
+        lam, score, df, self._least_lam = row.tolist()
+        self._minimum = Minimum(lam, score, df)
 
     def minimum(self) -> Minimum:
-        return self.least
+        return self._minimum
 
     def least_lam(self) -> float:
-        return self.lam_under
+        return float(self._least_lam)
 
 
 def search_many(
     measure: Callable[[Floats, Ints], Floats], start: float, null_df: int, rows: Floats
-) -> list[Found]:
+) -> Floats:
     """There is a search for each of `rows`. The arguments are otherwise those of `Search`.
 
+    Each gives a row, for `Found`.
     `measure(t, which)` gives the `Scores` of those searches, in shape (searches, 3, len(t)).
     """
     t = start + STEP * np.arange(-BATCH, (lattice_batches(start) - 1) * BATCH)
@@ -59,7 +60,7 @@ def search_many(
         inner = measure(INNER_NODES * (t[high] - t[low]) + t[low], which)
         _refine(INTERPOLATE, t, scans, low, high, which, inner, found)
     found[:, 0] = np.exp(found[:, 0])
-    return list(map(Found, map(Minimum._make, found.tolist()), np.exp(t[left]).tolist()))
+    return np.column_stack([found, np.exp(t[left])])
 
 
 def _groups(labels: Ints) -> Iterator[tuple[int, Ints]]:

@@ -23,9 +23,10 @@ from smoothbench.smoothers.held_out import (
     workspace_for,
 )
 from smoothbench.smoothers.kernels.chain import Chain, in_blocks
+from smoothbench.smoothers.kernels.filter_sweeps import SharedFilters
 from smoothbench.smoothers.kernels.filters import KnotChain
 from smoothbench.smoothers.kernels.sweeps import LANES, from_blocks, sweep, to_blocks
-from smoothbench.smoothers.search import STEPS
+from smoothbench.smoothers.search import BATCH, STEPS
 from smoothbench.smoothers.search_many import Found, search_many
 from smoothbench.smoothers.spline import INTERPOLATING, SplineProblem
 
@@ -33,6 +34,8 @@ _BATCH_VALUES = 100_000  # curves are smoothed in batches that fit a processor's
 _KEPT_BYTES = 400_000_000  # of factorisations, while tuning
 _MOST_TO_TUNE, _MOST_TO_SWEEP = 50_000, 500_000  # segments or points; beyond, memory comes first
 _FEWEST_TO_TUNE = 4  # curves
+
+_Factorised = tuple[Callable[[Floats], Floats], Floats]  # what smooths a block, and the leverages
 
 
 def fit_together(
@@ -114,9 +117,13 @@ def _tune(problem: SplineProblem, curves: Floats, complete: Ints, fits: Fits) ->
     """Each curve gets the search of `fit`. They all ask for lam from the same few lists."""
     design, chain = problem.sample.design, problem.chain
 
-    @lru_cache(max(4, _KEPT_BYTES // chain.room(LANES).nbytes))
-    def factorised(*log_lams: float) -> tuple[Floats, Floats]:
-        return _factorise(chain, np.exp(log_lams))
+    @lru_cache(max(4, _KEPT_BYTES // chain.room(3 * BATCH).nbytes))
+    def factorised(*log_lams: float) -> _Factorised:
+        if isinstance(chain, KnotChain):
+            filters = SharedFilters(chain, np.exp(log_lams))
+            return filters, filters.leverage
+        room, leverage = _factorise(chain, np.exp(log_lams))
+        return partial(sweep, chain, room, False, at=chain.data), leverage
 
     for batch in _parts(complete, _batch_size(len(design.x))):
         samples = [design.sample(curves[i]) for i in batch.tolist()]
@@ -138,7 +145,7 @@ class _Batch:
         self,
         problem: SplineProblem,
         samples: list[Sample],
-        factorised: Callable[..., tuple[Floats, Floats]],
+        factorised: Callable[..., _Factorised],
     ) -> None:
         self._problem, self._factorised = problem, factorised
         workspace = workspace_for(problem.chain)
@@ -150,15 +157,16 @@ class _Batch:
     def lams(self) -> list[float]:
         everyone = np.arange(len(self._y))
         if self._problem.tuning.criterion == "gcv":
-            return [each.minimum().lam for each in self._search(everyone, GCV)]
-        blends, start = self._search(everyone, BLEND), self._problem.basis.rough_log_lam
+            return list(self._search(everyone, GCV)[:, 0])
+        blends = list(map(Found, self._search(everyone, BLEND)))
+        start = self._problem.basis.rough_log_lam
         rough_gcvs = self._scores(everyone, GCV, np.inf)(start + STEPS, everyone)[:, 1, 0].tolist()
         minima = [each.minimum() for each in blends]
         doubtful = np.flatnonzero(list(map(is_in_doubt, self._held_out, minima, rough_gcvs)))
         searches = cache(partial(self._search, doubtful))
 
         def search_by(place: int, rule: int, soft_cap: float = np.inf) -> Found:
-            return searches(rule, soft_cap)[place]
+            return Found(searches(rule, soft_cap)[place])
 
         lams, chain = [each.lam for each in minima], replace(self._problem.chain)
         for place, i in enumerate(doubtful.tolist()):
@@ -167,7 +175,7 @@ class _Batch:
             lams[i] = settle_doubt(chain, *known, partial(search_by, place)).minimum().lam
         return lams
 
-    def _search(self, which: Ints, rule: int, soft_cap: float = np.inf) -> list[Found]:
+    def _search(self, which: Ints, rule: int, soft_cap: float = np.inf) -> Floats:
         basis = self._problem.basis
         if self._problem.tuning.criterion == "gcv":
             rows = self._rows(which)
@@ -200,8 +208,7 @@ class _Batch:
         shape, chain = (len(self._y), 3, len(log_lams)), self._problem.chain
         known = self._known.setdefault(log_lams.tobytes(), np.full(shape, np.nan))
         for part in _parts(which[np.isnan(known[which, 0, 0])], LANES):
-            room, leverage = self._factorised(*log_lams.tolist())
+            smooth, leverage = self._factorised(*log_lams.tolist())
             y, bounds = to_blocks(self._y[part]), to_blocks(self._bounds[part])
-            fitted = sweep(chain, room, False, y, chain.data)
-            known[part] = block_errors(y, chain.weights, bounds, fitted, leverage)[: len(part)]
+            known[part] = block_errors(y, chain.weights, bounds, smooth(y), leverage)[: len(part)]
         return known[which]

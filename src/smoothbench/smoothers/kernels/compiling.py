@@ -7,6 +7,7 @@ each array method or array expression in it takes from 0.1 to 1 s more.
 
 import gc
 import hashlib
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -27,7 +28,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _SMOOTHERS = "smoothbench.smoothers."
-_COMPILED = _SMOOTHERS, "smoothbench.selection"  # where the pieces of a kernel come from
+_IMPORT = re.compile(r"^from (smoothbench\.(?:smoothers\.[\w.]+|selection)) import", re.MULTILINE)
 
 _OPTIONS = {
     "nopython": True,
@@ -101,10 +102,9 @@ def _callee_digest(module_name: str) -> str:
     """A hash of the module's file and of all the smoothers' files that it takes names from."""
     seen, waiting = {}, {module_name}
     while waiting:
-        module = sys.modules[waiting.pop()]
-        seen[module.__name__] = _source(str(module.__file__))
-        homes = {str(getattr(value, "__module__", "")) for value in vars(module).values()}
-        waiting |= {name for name in homes if name.startswith(_COMPILED)} - set(seen)
+        name = waiting.pop()
+        seen[name] = _source(str(sys.modules[name].__file__))
+        waiting |= set(_IMPORT.findall(seen[name].decode())) - set(seen)
     return hashlib.sha256(b"".join(seen[name] for name in sorted(seen))).hexdigest()[:10]
 
 

@@ -62,7 +62,7 @@ class KnotChain(Chain):
         return states
 
     def _filter(self, lams: Floats, room: Floats, values: Floats, variances: Floats) -> Floats:
-        """Returns the mantissa and exponent of the posterior's determinant over the prior's."""
+        """For one lam, returns the posterior's determinant over the prior's: mantissa, exponent."""
         determinant, points = np.empty((2, len(lams))), (self.knots, self.weights, self.y)
         _filter_kernel(len(lams), False)(*points, lams, room, values, variances, determinant)
         return determinant
@@ -88,16 +88,17 @@ def _filter_kernel(width: int, own: bool) -> Callable[..., None]:
         wander = 1.0 / load(lams, 0, zero)
         belief, mantissa, exponent = (zero, zero, zero, zero, zero, zero), zero + 1.0, zero
         for i in range(n):
-            belief = _observe(
+            belief = observe(
                 belief, weights[i], load(y, i * width, zero) if own else spread(y[i], zero)
             )
             for part in range(4):
                 store(room, (4 * i + part) * width, belief[part])
             store(values, i * width, belief[4])
             store(variances, i * width, belief[5])
-            belief, loss = _move(belief, knots[min(i + 1, n - 1)] - knots[i], wander)
-            mantissa, carried = split(mantissa * loss)
-            exponent += carried
+            belief, loss = move(belief, knots[min(i + 1, n - 1)] - knots[i], wander)
+            if width == 1:
+                mantissa, carried = split(mantissa * loss)
+                exponent += carried
         store(determinant, 0, mantissa * belief[3])
         store(determinant, width, exponent)
 
@@ -106,28 +107,34 @@ def _filter_kernel(width: int, own: bool) -> Callable[..., None]:
             at = 4 * i * width
             ll, ls = load(room, at, zero), load(room, at + width, zero)
             ss, det = load(room, at + 2 * width, zero), load(room, at + 3 * width, zero)
-            det += belief[3] + ll * belief[2] + ss * belief[0] + 2.0 * ls * belief[1]
-            level = load(values, i * width, zero) + belief[4]
-            slope = load(variances, i * width, zero) - belief[5]
-            ls, ss, inverse = ls - belief[1], ss + belief[2], 1.0 / det
-            store(values, i * width, (ss * level - ls * slope) * inverse)
-            store(variances, i * width, ss * inverse)
-            belief = _observe(
+            level, slope = load(values, i * width, zero), load(variances, i * width, zero)
+            value, variance = combine((ll, ls, ss, det, level, slope), belief)
+            store(values, i * width, value)
+            store(variances, i * width, variance)
+            belief = observe(
                 belief, weights[i], load(y, i * width, zero) if own else spread(y[i], zero)
             )
-            belief, _ = _move(belief, knots[i] - knots[max(i - 1, 0)], wander)
+            belief, _ = move(belief, knots[i] - knots[max(i - 1, 0)], wander)
 
     return filters
 
 
 @inline
-def _observe(belief: Belief, weight: float, y: Lanes) -> Belief:
+def combine(left: Belief, right: Belief) -> tuple[Lanes, Lanes]:
+    """The mean and variance of the level, given the data on both sides."""
+    det = left[3] + right[3] + left[0] * right[2] + left[2] * right[0] + 2.0 * left[1] * right[1]
+    ls, ss, inverse = left[1] - right[1], left[2] + right[2], 1.0 / det
+    return (ss * (left[4] + right[4]) - ls * (left[5] - right[5])) * inverse, ss * inverse
+
+
+@inline
+def observe(belief: Belief, weight: float, y: Lanes) -> Belief:
     ll, ls, ss, det, level, slope = belief
     return ll + weight, ls, ss, det + weight * ss, level + weight * y, slope
 
 
 @inline
-def _move(belief: Belief, gap: float, wander: Lanes) -> tuple[Belief, Lanes]:
+def move(belief: Belief, gap: float, wander: Lanes) -> tuple[Belief, Lanes]:
     """The belief at a knot `gap` further from its data, and by what factor its det falls."""
     ll, ls, ss, det, level, slope = belief
     # Over the gap the curve strays from its tangent, by this covariance Q of level and slope.
