@@ -183,7 +183,8 @@ class TrendProblem(Problem):
         """
         if not self._is_guarded:
             return False
-        barely_resolved = self._spline.df > _WELL_RESOLVED * self.tuning.rows(self.sample)
+        df = self._tuned_spline.search.minimum().df
+        barely_resolved = df > _WELL_RESOLVED * self.tuning.rows(self.sample)
         return barely_resolved and score > self._spline.score + math.log(_FAR_BEHIND)
 
     def _guarded(self, solutions: list[Solution], scores: Floats) -> int:
@@ -224,14 +225,17 @@ class TrendProblem(Problem):
         return HeldOut(self.sample)
 
     @cached_property
+    def _tuned_spline(self) -> SplineProblem:
+        return SplineProblem("", KnotBasis(self.sample.design), self.sample, self.tuning)
+
+    @cached_property
     def _spline(self) -> _Spline:
         """The tuned smoothing spline, or REML's if that is smoother and all but as good.
 
         REML's choice is the steadier, and knots make more of each spare df than a spline does.
         """
-        sample, basis = self.sample, KnotBasis(self.sample.design)
-        spline, held_out = SplineProblem("", basis, sample, self.tuning), self._held_out
-        steady = SplineProblem("", basis, sample, replace(self.tuning, criterion="reml"))
+        sample, spline, held_out = self.sample, self._tuned_spline, self._held_out
+        steady = SplineProblem("", spline.basis, sample, replace(self.tuning, criterion="reml"))
         lams = np.array([spline.search.minimum().lam, steady.search.minimum().lam])
         sums = held_out.sums(spline.chain, lams)
         dfs, scores, _ = held_out.scores(BLEND, sums)

@@ -22,8 +22,9 @@ class SharedFilters:
 
     def __init__(self, chain: KnotChain, lams: Floats) -> None:
         points, self._weights = len(chain.knots), chain.weights
-        self._gains, variances = np.empty((points, _GAINS, _WIDTH)), np.empty((points, _WIDTH))
-        _fill_gains(chain.knots, chain.weights, lams.reshape(_WIDTH), self._gains, variances)
+        gains, variances = np.empty((points, _GAINS, _WIDTH)), np.empty((points, _WIDTH))
+        _fill_gains(chain.knots, chain.weights, lams.reshape(_WIDTH), gains, variances)
+        self._gains = gains.transpose(2, 0, 1).copy()
         self.leverage: Floats = variances * chain.weights[:, None]
 
     def __call__(self, block: Floats) -> Floats:
@@ -85,13 +86,13 @@ def _sweep(gains: Floats, weights: Floats, y: Floats, fitted: Floats) -> None:
         level, slope = zero, zero
         for i in range(n):
             level += weights[i] * load(y, i * LANES, zero)
-            value = gains[i, _VALUE, lam] * level + gains[i, _VALUE + 1, lam] * slope
+            value = gains[lam, i, _VALUE] * level + gains[lam, i, _VALUE + 1] * slope
             store(fitted, (lam * n + i) * LANES, value)
             level, slope = _step(gains, i, _RIGHTWARDS, lam, level, slope)
         level, slope = zero, zero
         for i in range(n - 1, -1, -1):
             at = (lam * n + i) * LANES
-            value = gains[i, _VALUE, lam] * level - gains[i, _VALUE + 1, lam] * slope
+            value = gains[lam, i, _VALUE] * level - gains[lam, i, _VALUE + 1] * slope
             store(fitted, at, load(fitted, at, zero) + value)
             level += weights[i] * load(y, i * LANES, zero)
             level, slope = _step(gains, i, _LEFTWARDS, lam, level, slope)
@@ -102,6 +103,6 @@ def _step(
     gains: Floats, i: int, way: int, lam: int, level: Lanes, slope: Lanes
 ) -> tuple[Lanes, Lanes]:
     return (
-        gains[i, way + 2, lam] * slope + gains[i, way, lam] * level,
-        gains[i, way + 3, lam] * slope + gains[i, way + 1, lam] * level,
+        gains[lam, i, way + 2] * slope + gains[lam, i, way] * level,
+        gains[lam, i, way + 3] * slope + gains[lam, i, way + 1] * level,
     )
