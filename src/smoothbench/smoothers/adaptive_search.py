@@ -1,9 +1,7 @@
 """The adaptive P-spline's choice of window and power. Each is scored at its own best lam."""
 
-import math
 from collections.abc import Callable
 from functools import cache, partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +16,8 @@ from smoothbench.smoothers.spline import SplineProblem, gcv_scores
 Setting = tuple[int, float]  # window, power
 
 _FIRST_POWER = 8.0
+# Steps in the lists of windows and powers. A higher power can make up for a shorter window.
+_MOVES = (0, 1), (0, -1), (1, 0), (-1, 0), (-1, 1), (1, -1)
 # A trace ignores that the weights came from y, so GCV rewards weights that follow single residuals.
 # Between settings each df therefore counts 1.4 times: the log score gains this, times df / n.
 _DF_PRICE = 2 * 0.4
@@ -70,6 +70,7 @@ def _guarded(
     baseline = pose(plain)
     sample, order = baseline.sample, baseline.basis.order
     held_out, rows = HeldOut(sample), baseline.tuning.rows(sample)
+    price = _DF_PRICE / rows
 
     def errors(setting: Setting, lams: Floats) -> Errors:
         return held_out.errors(pose(setting).chain, lams)
@@ -82,24 +83,33 @@ def _guarded(
         score, bound = np.log(sample.total_rss(np.array([error, rss])))
         return df, score + held_out.df_price(df), bound
 
+    nears: dict[Setting, float | None] = {}  # both scores scan the same lam, which are remembered
+
     def least(score: Callable[[Setting, Floats], Scores]) -> tuple[Setting, Search]:
-        search = cache(lambda setting: pose(setting).search_by(partial(score, setting)))
-        best = _climb(search, candidates, _DF_PRICE / rows)
-        return best, search(best)
+        done: dict[Setting, Search] = {}
+
+        def search(setting: Setting) -> Search:
+            if setting not in done:
+                near = min(each.coarse_minimum() for each in done.values())[1] if done else None
+                near = nears.setdefault(setting, near)
+                done[setting] = pose(setting).search_by(partial(score, setting), near)
+            return done[setting]
+
+        best = _climb(search, candidates, price)
+        return best, done[best]
 
     plain_lam = baseline.search.minimum().lam
-    best, search = least(gcv)
-    ours = errors(best, np.array([search.minimum().lam]))
     theirs = errors(plain, np.array([plain_lam]))
+    plain_gcv = gcv_scores(sample, rows, order, theirs.df, theirs.rss)[1][0]
+    best, search = least(gcv)
+    if may_be_plain and not _beats(search, Minimum(plain_lam, plain_gcv, theirs.df[0]), price):
+        return plain
+    ours = errors(best, np.array([search.minimum().lam]))
     if ours.df > theirs.df or ours.noise_followed > _MORE_NOISE * theirs.noise_followed:
         best, search = least(left_out)
         by_point = held_out.by_point(pose(best).chain, [search.minimum().lam])[0]
         clear = advantage(by_point, held_out.by_point(baseline.chain, [plain_lam])[0]) > _CLEAR
         if may_be_plain and not clear:
-            return plain
-    elif may_be_plain:
-        plain_gcv = gcv_scores(sample, rows, order, theirs.df, theirs.rss)[1]
-        if not search.minimum().score < plain_gcv - _TIE:
             return plain
     pose(best).search = search
     return best
@@ -137,25 +147,21 @@ def _beats(search: Search, plain: Minimum, price: float) -> bool:
 
 
 def _climb(search: Callable[[Setting], Search], candidates: Candidates, price: float) -> Setting:
-    """Every window at one power; then all powers at the best window, and the settings beside it.
-
-    That is repeated until the best stays, and tries about a third of the settings.
-    """
+    """Every window at one power; then the settings beside the best, until the best stays."""
     windows, powers = candidates
-    fresh = [(window, _nearest(powers, _FIRST_POWER)[0]) for window in windows]
-    tried: list[Setting] = []
+    first = min(powers, key=lambda power: abs(power - _FIRST_POWER))
+    fresh, tried = [(window, first) for window in windows], []
     while fresh:
         tried += fresh
         window, power = _least(search, tried, price)
-        place = windows.index(window)
-        beside = product(windows[max(place - 1, 0) : place + 2], _nearest(powers, power)[:2])
-        near = dict.fromkeys([*product([window], powers), *beside])
-        fresh = [setting for setting in near if setting not in tried]
+        places = [(windows.index(window) + i, powers.index(power) + j) for i, j in _MOVES]
+        beside = [
+            (windows[i], powers[j])
+            for i, j in places
+            if 0 <= i < len(windows) and 0 <= j < len(powers)
+        ]
+        fresh = [setting for setting in beside if setting not in tried]
     return window, power
-
-
-def _nearest(powers: list[float], power: float) -> list[float]:
-    return sorted(powers, key=lambda each: abs(math.log(each / power)))
 
 
 def _least(search: Callable[[Setting], Search], settings: list[Setting], price: float) -> Setting:

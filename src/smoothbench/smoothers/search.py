@@ -81,6 +81,7 @@ class Search:
     `measure(t)` gives df, the score, and a bound under the score at all larger t. The scan starts
     from `start`, a guess at the rough end, and ends early once that bound rules out the rest.
     Given `rows`, the score is on the scale of log GCV, and `selection` rules out false minima.
+    Given `near`, a guess at the best t, it starts there and goes rougher only while scores fall.
     """
 
     def __init__(
@@ -91,12 +92,14 @@ class Search:
         cap: float = np.inf,
         *,
         rows: float = np.inf,
+        near: float | None = None,
     ) -> None:
         self._measure, self._null_df, self._cap, self._rows = measure, null_df, cap, rows
         self._floor = floor_under(start)
-        scan = self._evaluate(start + STEPS)
+        first_t, explored_df = (start, cap) if near is None else (near - STEPS[-1] / 2, 0.0)
+        scan = self._evaluate(max(first_t, start) + STEPS)
         while True:
-            move, first, end, best = next_move(*scan, self._floor, null_df, cap, rows)
+            move, first, end, best = next_move(*scan, self._floor, null_df, explored_df, rows)
             if move == DONE:
                 break
             scan = self._widen(scan, upwards=move == SMOOTHER)
@@ -115,6 +118,10 @@ class Search:
     def least_lam(self) -> float:
         """A bound under the lam of `minimum`, which costs nothing."""
         return math.exp(self._scan.t[max(self._best - 1, 0)])
+
+    def coarse_minimum(self) -> tuple[float, float]:
+        """The score and t of the scan's best point."""
+        return self._scan.score[self._best], self._scan.t[self._best]
 
     def least_df(self) -> float:
         """About the least df that `minimum` could have: half a step of the scan smoother."""

@@ -132,9 +132,9 @@ class SplineProblem(Problem):
         score = _gcv if self.tuning.criterion == "gcv" else _reml
         return self.search_by(partial(score, self.chain, sample))
 
-    def search_by(self, measure: Measure) -> Search:
-        basis = self.basis
-        return Search(measure, basis.rough_log_lam, basis.order, rows=self.tuning.rows(self.sample))
+    def search_by(self, measure: Measure, near: float | None = None) -> Search:
+        basis, rows = self.basis, self.tuning.rows(self.sample)
+        return Search(measure, basis.rough_log_lam, basis.order, rows=rows, near=near)
 
 
 def _plain_lam(basis: Basis, sample: Sample, tuning: Tuning) -> float:
