@@ -23,3 +23,6 @@ def test_fusing_levels_gives_the_optimum_and_counts_only_open_jumps(seed, n, rou
         solution = fused.solve(lam)
         np.testing.assert_allclose(solution.fitted, general.solve(lam, constant).fitted, atol=1e-11)
         assert solution.df == 1 + np.count_nonzero(np.abs(np.diff(solution.fitted)) > 1e-13)
+        assert solution.rss == pytest.approx(weights @ (y - solution.fitted) ** 2)
+        pieces = np.repeat(solution.coefficients[:, 0], np.diff(solution.starts))
+        np.testing.assert_array_equal(pieces, solution.fitted)

@@ -296,7 +296,7 @@ class TrendProblem(Problem):
         walk, solutions, squares, scores, failure = Walk(rows), [], [], [], None
         try:
             for solution in self._descend():
-                rss = self.sample.checked_rss(solution.fitted)
+                rss = self._checked_rss(solution)
                 solutions.append(solution)
                 squares.append(rss)
                 # `selection.log_gcv`, which for one number would take as long as a fit of degree 0.
@@ -337,6 +337,11 @@ class TrendProblem(Problem):
                     yield descent.at(min(lam, self._least_lam), solution)  # y itself
                 return
 
+    def _checked_rss(self, solution: Solution) -> float:
+        if solution.rss is None:
+            return self.sample.checked_rss(solution.fitted)
+        return solution.rss + self.sample.within
+
     def _rss(self, fitted: Floats) -> Floats:
         return self.sample.total_rss(self.sample.weights @ (self.sample.y - fitted) ** 2)
 
@@ -358,7 +363,7 @@ class TrendProblem(Problem):
             solution.fitted,
             None,
             TrendShape(self._u, solution, self._voids),
-            sigma=sample.sigma_from(rss or sample.checked_rss(solution.fitted), df),
+            sigma=sample.sigma_from(rss or self._checked_rss(solution), df),
             residual_df=sample.observations - df,
             df=df,
             lam=solution.lam * self.lam_unit,

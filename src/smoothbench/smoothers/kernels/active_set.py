@@ -10,6 +10,7 @@ The fit is optimal once there is nothing to propose.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from math import factorial
 from typing import NamedTuple
@@ -34,7 +35,8 @@ _WIDENING = 4  # of the radius, each time that a proposal has to be settled agai
 _PRIME = 1_000_000_007  # its multiples run through any shorter list in a scattered order
 
 
-class Solution(NamedTuple):
+@dataclass(eq=False)
+class Solution:
     """Piece p starts at point starts[p] and has coefficients[p], in the form of `pieces`."""
 
     lam: float
@@ -42,6 +44,7 @@ class Solution(NamedTuple):
     starts: Ints
     signs: Ints
     coefficients: Floats
+    rss: float | None = None  # from a solver that cannot lose digits, and so needs no check
 
     @property
     def df(self) -> int:

@@ -7,11 +7,13 @@ Hoefling (2010), A path algorithm for the fused lasso signal approximator, JCGS 
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.kernels.active_set import Solution
 from smoothbench.smoothers.kernels.compiling import inline, kernel
 from smoothbench.smoothers.kernels.pieces import unsigned
+from smoothbench.smoothers.lazy import cached_property
 
 _ROUNDING = 1e-12  # a jump this small, beside its levels or its closing lam, has closed
 
@@ -20,7 +22,7 @@ class FusionSolver:
     """As `active_set.Solver` at degree 0. Jump i lies before point i; 0 and n are the ends."""
 
     def __init__(self, weights: Floats, y: Floats) -> None:
-        self._weights, self._weighted_y = weights, weights * y
+        self._weights, self._y = weights, y
         self._signs = np.zeros(len(y) + 1, np.int64)
         self._signs[1:-1] = np.where(y[1:] > y[:-1], 1, -1)
         self._closing = np.full(len(y) + 1, np.inf)
@@ -30,32 +32,51 @@ class FusionSolver:
         return self.solve(float(self._closing[1:-1].max()))
 
     def solve(self, lam: float, near: Solution | None = None) -> Solution:
-        starts = (self._closing > lam * (1 + _ROUNDING)).nonzero()[0]
-        signs = self._signs.take(starts)
-        fitted, levels = np.empty(len(self._weights)), np.empty((len(starts) - 1, 1))
-        _levels(self._weights, self._weighted_y, starts, signs, lam, levels, fitted)
-        return Solution(lam, fitted, starts, signs, levels)
+        fitted = np.empty(len(self._y))
+        runs, rss = _levels(self._weights, self._y, self._signs, self._closing, lam, fitted)
+        return _Levels(lam, fitted, runs, rss, self._closing)
+
+
+class _Levels(Solution):
+    """Finds its pieces when they are asked for, which for most fits of a path is never."""
+
+    def __init__(self, lam: float, fitted: Floats, runs: int, rss: float, closing: Floats) -> None:
+        self.lam, self.fitted, self.rss = lam, fitted, rss
+        self._runs, self._closing = runs, closing
+
+    @property
+    def df(self) -> int:
+        return self._runs
+
+    @cached_property
+    def starts(self) -> Ints:  # type: ignore[override]
+        return np.flatnonzero(_is_open(self._closing, self.lam))
+
+    @cached_property
+    def coefficients(self) -> Floats:  # type: ignore[override]
+        return self.fitted[self.starts[:-1], None]
+
+
+@inline
+def _is_open(closing: Floats, lam: float) -> NDArray[np.bool_]:
+    return closing > lam * (1 + _ROUNDING)
 
 
 @kernel
 def _levels(
-    weights: Floats,
-    weighted_y: Floats,
-    starts: Ints,
-    signs: Ints,
-    lam: float,
-    levels: Floats,
-    fitted: Floats,
-) -> None:
-    for run in range(len(levels)):
-        first, end = unsigned(starts[run]), unsigned(starts[run + 1])
-        weight, total = 0.0, lam * (signs[run + 1] - signs[run])
-        for i in range(first, end):
-            weight += weights[i]
-            total += weighted_y[i]
-        levels[run, 0] = level = total / weight
-        for i in range(first, end):
-            fitted[i] = level
+    weights: Floats, y: Floats, signs: Ints, closing: Floats, lam: float, fitted: Floats
+) -> tuple[int, float]:
+    """Fill in `fitted`. Returns the number of runs and the residual sum of squares."""
+    runs, first, weight, total, rss = 0, 0, 0.0, 0.0, 0.0
+    for last in range(len(y)):
+        weight, total = weight + weights[last], total + weights[last] * y[last]
+        if _is_open(closing[last + 1], lam):
+            level = (total + lam * (signs[last + 1] - signs[first])) / weight
+            for i in range(unsigned(first), unsigned(last + 1)):
+                fitted[i] = level
+                rss += weights[i] * (y[i] - level) ** 2
+            runs, first, weight, total = runs + 1, last + 1, 0.0, 0.0
+    return runs, rss
 
 
 @kernel
