@@ -65,6 +65,17 @@ def test_shared_factorisations_change_nothing(make, options, seed, count, untidy
     assert_like_a_loop(make(x, weights=weights), y, **options)
 
 
+@pytest.mark.parametrize("lam", [0, 1e-7, 0.01, np.inf])
+def test_curves_with_holes_of_their_own(lam):
+    rng = np.random.default_rng(5)
+    x, weights = rng.uniform(size=60), rng.uniform(1, 9, 60)
+    y = np.where(rng.random((40, 60)) < 0.3, np.nan, curves(x, 40, rng))
+    assert_like_a_loop(SmoothingSpline(x, weights=weights), y, lam=lam)
+    y[7, 3:] = np.nan
+    with pytest.raises(ValueError, match=r"curve 7: .*at least 4"):
+        SmoothingSpline(x).fit_many(y, lam)
+
+
 def test_more_curves_than_one_batch_holds_and_some_without_noise():
     y = curves(X, 700, np.random.default_rng(0))
     y[3], y[4], y[5] = 0, 7, 1e9 + X

@@ -73,7 +73,7 @@ def table(name: str, values: ArrayLike, length: int) -> Floats:
 
 def coordinates(name: str, values: ArrayLike) -> NDArray[Any]:
     """Floats, or integers and times as they are: floats would round away their last digits."""
-    array = np.asarray(values)
+    array = _plain_array(values)
     if array.dtype == object and array.size:
         starts = [getattr(value, "start_time", value) for value in array.flat]  # of pandas' periods
         if any(all(isinstance(value, kind) for value in starts) for kind in (date, timedelta)):
@@ -85,6 +85,17 @@ def coordinates(name: str, values: ArrayLike) -> NDArray[Any]:
     if array.dtype in (np.int64, np.uint64) and not isinstance(values, np.ma.MaskedArray):
         return array
     return numbers(name, values)
+
+
+def _plain_array(values: Any) -> NDArray[Any]:
+    """pandas would hand over zoned times and periods as objects, which are read one at a time."""
+    if pandas := sys.modules.get("pandas"):
+        dtype = getattr(values, "dtype", None)
+        if isinstance(dtype, pandas.DatetimeTZDtype):
+            values = pandas.DatetimeIndex(values).tz_convert(None)
+        elif isinstance(dtype, pandas.PeriodDtype):
+            values = pandas.PeriodIndex(values).start_time
+    return np.asarray(values)
 
 
 def _numpy_time(time: Any) -> Any:
@@ -102,7 +113,7 @@ def _numpy_time(time: Any) -> Any:
 
 def offsets(name: str, values: ArrayLike, origin: np.generic) -> Floats:
     """values - origin as floats; in days for dates and durations."""
-    if origin.dtype.kind == "M" and np.asarray(values).dtype.kind == "U":
+    if origin.dtype.kind == "M" and _plain_array(values).dtype.kind == "U":
         raise ValueError(f"{name} must hold dates, as x does; got text. Use pandas.to_datetime")
     array = coordinates(name, values)
     if array.dtype.kind == origin.dtype.kind == "f":

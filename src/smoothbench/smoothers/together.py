@@ -47,10 +47,14 @@ def fit_together(
     tuning: Tuning,
     fits: Fits,
 ) -> None:
-    """Fill in `fits` for the curves that have no y missing. The others keep a df of NaN."""
-    complete = np.flatnonzero(~np.isnan(design.from_rows(curves)).any(axis=1))
-    size = max(len(basis.gaps), len(design.x))
-    if not len(complete) or size > _MOST_TO_SWEEP:
+    """Fill in `fits` for the curves that can share their work. The others keep a df of NaN."""
+    holed = np.isnan(design.from_rows(curves)).any(axis=1)
+    complete, size = np.flatnonzero(~holed), max(len(basis.gaps), len(design.x))
+    if size > _MOST_TO_SWEEP:
+        return
+    if lam is not None and holed.any():
+        _smooth_with_holes(design, basis, curves, np.flatnonzero(holed), lam, fits)
+    if not len(complete):
         return
     problem = SplineProblem("", basis, design.sample(curves[complete[0]]), tuning)
     if lam is None and df is None:
@@ -95,8 +99,8 @@ def _smooth(
     y -= centre
     blocks, rest = to_blocks(y), np.empty((len(y), len(design.idle_rows)))
     if own and isinstance(chain, KnotChain) and not rest.size:
-        values, variances = chain.smooth_each(lams, blocks[0])
-        fitted, df = values.T[: len(y)], chain.weights @ variances
+        values, df = chain.smooth_each(lams, chain.weights[:, None].repeat(LANES, 1), blocks[0])
+        fitted = values.T[: len(y)]
     else:
         room, leverage = factors or _factorise(chain, lams)
         fitted = from_blocks(sweep(chain, room, own, blocks, chain.data), len(y))
@@ -111,6 +115,26 @@ def _smooth(
     fitted = design.to_rows(fitted, rest)
     fitted += centre
     fits.fitted[places], fits.df[places] = fitted, np.where(sound, df[: len(y)], np.nan)
+
+
+def _smooth_with_holes(
+    design: Design, basis: Basis, curves: Floats, holed: Ints, lam: float, fits: Fits
+) -> None:
+    """A smoothing spline is the same whether a knot with no y is left out or has no weight."""
+    chain = basis.chain(design.sample(np.zeros(len(design.x))), None)
+    scaled = min(lam / (basis.lam_unit * design.weight_unit), MAX_LAM)
+    plain = design.group is None and not len(design.idle_rows)
+    # Near interpolation, a knot with no weight would cost digits.
+    if not (plain and isinstance(chain, KnotChain) and scaled > np.exp(basis.rough_log_lam - 10)):
+        return
+    enough = np.count_nonzero(~np.isnan(curves[holed]), axis=1) >= design.fewest
+    for places in _parts(holed[enough], LANES):
+        y = design.from_rows(curves[places])
+        seen, centre = ~np.isnan(y), np.nanmean(y, axis=1, keepdims=True)
+        weights, y = to_blocks(seen * chain.weights)[0], to_blocks(np.where(seen, y - centre, 0))[0]
+        values, df = chain.smooth_each(np.full(LANES, scaled), weights, y)
+        fitted = design.to_rows(values.T[: len(places)], np.empty((len(places), 0))) + centre
+        fits.fitted[places], fits.df[places], fits.lam[places] = fitted, df[: len(places)], lam
 
 
 def _tune(problem: SplineProblem, curves: Floats, complete: Ints, fits: Fits) -> None:

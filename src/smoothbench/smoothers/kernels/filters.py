@@ -43,12 +43,12 @@ class KnotChain(Chain):
         prior = (self.size - self.order) * math.log(lam)
         return values, variances, math.log(mantissa) + math.log(2) * exponent + prior
 
-    def smooth_each(self, lams: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Values and variances, where each column of y has its own lam."""
+    def smooth_each(self, lams: Floats, weights: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Values and df, where each column of y has its own lam and its own column of weights."""
         room, values, variances = self.workspace(len(lams))
         outputs = room, values, variances, np.empty((2, len(lams)))
-        _filter_kernel(len(lams), True)(self.knots, self.weights, y.ravel(), lams, *outputs)
-        return values, variances
+        _filter_kernel(len(lams), True)(self.knots, weights.ravel(), y.ravel(), lams, *outputs)
+        return values, np.einsum("ij,ij->j", weights, variances)
 
     def states(self, lam: float) -> Floats:
         """Checked against the filters, which keep more digits across a huge gap."""
@@ -70,7 +70,7 @@ class KnotChain(Chain):
 
 @cache
 def _filter_kernel(width: int, own: bool) -> Callable[..., None]:
-    """With `own`, y has a column for each lane."""
+    """With `own`, the weights and y have a column for each lane."""
 
     @kernel
     def filters(
@@ -88,9 +88,7 @@ def _filter_kernel(width: int, own: bool) -> Callable[..., None]:
         wander = 1.0 / load(lams, 0, zero)
         belief, mantissa, exponent = (zero, zero, zero, zero, zero, zero), zero + 1.0, zero
         for i in range(n):
-            belief = observe(
-                belief, weights[i], load(y, i * width, zero) if own else spread(y[i], zero)
-            )
+            belief = observe(belief, _at(weights, i, width, own, zero), _at(y, i, width, own, zero))
             for part in range(4):
                 store(room, (4 * i + part) * width, belief[part])
             store(values, i * width, belief[4])
@@ -111,12 +109,15 @@ def _filter_kernel(width: int, own: bool) -> Callable[..., None]:
             value, variance = combine((ll, ls, ss, det, level, slope), belief)
             store(values, i * width, value)
             store(variances, i * width, variance)
-            belief = observe(
-                belief, weights[i], load(y, i * width, zero) if own else spread(y[i], zero)
-            )
+            belief = observe(belief, _at(weights, i, width, own, zero), _at(y, i, width, own, zero))
             belief, _ = move(belief, knots[i] - knots[max(i - 1, 0)], wander)
 
     return filters
+
+
+@inline
+def _at(array: Floats, knot: int, width: int, own: bool, zero: Lanes) -> Lanes:
+    return load(array, knot * width, zero) if own else spread(array[knot], zero)
 
 
 @inline
@@ -128,7 +129,7 @@ def combine(left: Belief, right: Belief) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def observe(belief: Belief, weight: float, y: Lanes) -> Belief:
+def observe(belief: Belief, weight: Lanes, y: Lanes) -> Belief:
     ll, ls, ss, det, level, slope = belief
     return ll + weight, ls, ss, det + weight * ss, level + weight * y, slope
 
