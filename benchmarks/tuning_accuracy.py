@@ -2,7 +2,7 @@
 
 Run it as `python benchmarks/tuning_accuracy.py [folder of real data]`; it needs R and mgcv. The
 folder holds CSV files with columns x and y, and INDEX.csv with each file's name, kind and n.
-The rule was developed on the six test functions and the real data, with other seeds.
+The rule was developed on the six test functions, some others and the real data, with other seeds.
 """
 
 import argparse
@@ -37,7 +37,7 @@ OTHERS = {
 NOISES = "Gaussian", "Student t", "uneven", "outlying", "rounded", "count", "0/1", "mostly zero"
 SMOOTH_SPLINE = "smooth.spline(x, y)"
 MGCV = 'gam(y ~ s(x, k = min(30, length(unique(x)) - 1)), method = "REML")'
-ROUNDING = 1e-20  # an error under this share of the signal's variance counts as this
+EXACT = 1e-8  # this share of the signal's variance is added, so that all but exact fits tie
 
 
 class Case(NamedTuple):
@@ -108,7 +108,7 @@ def in_r(call, cases):
 
 def mse_by_cell(cases, predictions):
     errors = [
-        np.mean((predicted - case.target) ** 2) + ROUNDING * np.var(case.target)
+        np.mean((predicted - case.target) ** 2) + EXACT * np.var(case.target)
         for case, predicted in zip(cases, predictions, strict=True)
     ]
     return pd.Series(errors).groupby([case.cell for case in cases]).mean()
@@ -125,11 +125,12 @@ def comparisons(rng, replicates, folder):
     cases = list(simulated(rng, SIX, ["Gaussian"], designs, [3, 7], replicates))
     yield "Six functions, over GCV", cases, None, CLASSES
 
-    designs = [(64, "grid"), (128, "grid"), (256, "grid")]
     signals = {**SIX, **OTHERS, "fast wave": lambda x: np.sin(len(x) * x)}
-    cases = list(simulated(rng, signals, ["Gaussian"], designs, [7, 30, np.inf], replicates))
-    rival = mse_by_cell(cases, in_r("smooth.spline(x, y, all.knots = TRUE)", cases))
-    yield "Little or no noise, over smooth.spline with all knots", cases, rival, [SmoothingSpline]
+    for design in "grid", "random":
+        designs = [(n, design) for n in (64, 128, 256)]
+        cases = list(simulated(rng, signals, ["Gaussian"], designs, [7, 30, np.inf], replicates))
+        rival = mse_by_cell(cases, in_r("smooth.spline(x, y, all.knots = TRUE)", cases))
+        yield f"Little or no noise, {design}, over all knots", cases, rival, [SmoothingSpline]
 
     if folder:
         cases = list(real(rng, folder))
@@ -144,15 +145,18 @@ def main():
     parser.add_argument("--seed", type=int, default=2017)
     args = parser.parse_args()
     rng = np.random.default_rng(args.seed)
-    print("| Comparison | Class | Geometric mean | Worst cells |\n|---|---|--:|---|")
+    print(
+        "| Comparison | Class | Geometric mean | Over 1.15 | Worst cells |\n|---|---|--:|--:|---|"
+    )
     for title, cases, rival, classes in comparisons(rng, args.replicates, args.folder):
         mse = partial(mse_by_cell, cases)
         for smoother in classes:
             theirs = mse(ours(smoother, cases, "gcv")) if rival is None else rival
             ratios = mse(ours(smoother, cases)) / theirs
             worst = "; ".join(f"{r:.3g} ({cell})" for cell, r in ratios.nlargest(3).items())
+            over = f"{(ratios > 1.15).sum()} of {len(ratios)}"
             mean = np.exp(np.log(ratios).mean())
-            print(f"| {title} | {smoother.__name__} | {mean:.3f} | {worst} |", flush=True)
+            print(f"| {title} | {smoother.__name__} | {mean:.3f} | {over} | {worst} |", flush=True)
 
 
 if __name__ == "__main__":
