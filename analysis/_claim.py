@@ -22,10 +22,10 @@ def evidence(study: Study) -> pd.DataFrame:
     return data if len(data) and (data["verdict"] != "").any() else pd.DataFrame()
 
 
-def functions(study: Study, scenarios: Iterable[str]) -> str:
+def functions(study: Study, scenarios: Iterable[str], article: str = "") -> str:
     """The test functions of these scenarios by name or, if they are many, by number."""
     names = list(dict.fromkeys(study.settings_of[key]["function"] for key in scenarios))
-    return study.names(names) if len(names) <= 4 else counted(len(names), "test function")
+    return study.names(names) if len(names) <= 4 else article + counted(len(names), "test function")
 
 
 def beats(rows: pd.DataFrame, whom: str, verb: tuple[str, str] = ("beats", "beat")) -> str:
@@ -117,9 +117,9 @@ def verdict(study: Study, pointer: str = "") -> list[str]:
         count, won = main["method"].nunique(), hardest(main).query("verdict == 'supported'")
         named = count == 1 or (count < 4 and len(won))
         others = study.names(main["method"]) if named else f"all {counted(count, 'competitor')}"
-        others = "both competitors" if count == 2 and not named else others
+        others = f"both {study.names(main['method'])}" if count == 2 else others
         lower = beats(main, f"a significantly lower {loss} than {others}", ("has", "have"))
-        text = f"On {functions(study, main['scenario'])}, {claimant} {lower}{pointer}."
+        text = f"On {functions(study, main['scenario'], 'the ')}, {claimant} {lower}{pointer}."
         if len(won):
             there = " there" if len(won) < len(hardest(main)) else ""
             closest = "lower" if count == 1 else "below that of the closest competitor"
@@ -132,8 +132,9 @@ def verdict(study: Study, pointer: str = "") -> list[str]:
             f"competitors, {claimant} {beats(original, 'them all')}.{setbacks(study, original)}"
         )
     if len(further):
+        where = functions(study, further["scenario"], "the ")
         paragraphs.append(
-            f"On {functions(study, further['scenario'])}, which we added as a further test, "
+            f"On {where}, which we added as a further test, "
             f"{claimant} {beats(further, 'every competitor')}.{setbacks(study, further)}"
         )
     return paragraphs

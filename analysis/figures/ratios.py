@@ -1,7 +1,6 @@
 """Each method's error over the reference's, with its interval, by scenario."""
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,6 @@ TITLE = "Ratios by scenario"
 MOST_ROWS = 8  # of scenarios in a panel
 
 
-@cache
 def ratios(study: Study) -> pd.DataFrame:
     others = [method for method in study.whole.methods if method != study.reference]
     data = with_additions(study, study.reference, others, inverse=False)
@@ -26,11 +24,12 @@ def ratios(study: Study) -> pd.DataFrame:
 
 
 def findings(study: Study) -> list[str]:
+    study = study.showing("figures/ratios")
     data = ratios(study)
     if data.empty:
         return []
     reference = study.phrase(study.reference)
-    text = f"{HERE} gives each {loss_name(study)} as a ratio to that of {reference}."
+    text = f"{HERE} gives the {loss_name(study)} as a ratio to that of {reference}."
     if len(study.keys) > 1:
         added = (data["added_method"] | data["added_scenario"]).any()
         scope = "the main study" if added else "all scenarios"
@@ -105,10 +104,11 @@ def figure(study: Study) -> Iterator[Plot] | None:
         )
         ax.set_xlabel(ratio_label(study))
 
+    bars = ", with 95% Monte Carlo intervals, which a marker may cover"
     whose = "each method" if len(methods) > 1 else study.names(methods)
     caption = (
-        f"Ratio of the {loss_name(study)} of {whose} to that of {study.phrase(study.reference)}, "
-        "with 95% Monte Carlo intervals, which a marker may cover. Further left is better."
+        f"Ratio of the {loss_name(study)} of {whose} to that of {study.phrase(study.reference)}"
+        f"{bars if data['high'].notna().any() else ''}. Further left is better."
     )
     if constant := common_sizes(study, scenarios):
         caption += f" Throughout, {listed(constant)}."
@@ -117,7 +117,8 @@ def figure(study: Study) -> Iterator[Plot] | None:
         caption += f" Added methods and scenarios have {counted(count, 'replicate')}."
     if (data["pairs"] < data["replicates"]).any():
         caption += " Hollow markers use only the replicates in which both methods gave a fit."
-    caption = f"{caption} {study.told_sigma(methods)}".strip()
+    remarks = [*study.reasons(f"{study.measure}_se"), study.told_sigma(methods)]
+    caption = " ".join([caption, *remarks]).strip()
     pitch = max(
         4.4 / study.journal.font_size_pt * len(methods),
         *(text.count("\n") + 1.8 for text in labels.values()),

@@ -8,9 +8,12 @@ from smoothbench.reporting.text import HERE
 
 
 def findings(study: Study) -> str:
-    name = study.measure_name(study.measure)
-    who = "each method" if len(study.methods) > 1 else study.names(study.methods)
+    shown = study.showing(f"tables/{study.measure}")
+    name = study.measure_name(shown.measure)
+    every = len(shown.methods) == len(study.methods) > 1
+    who = "each method" if every else study.names(shown.methods)
     each = " in each scenario" if len(study.keys) > 1 else ""
+    each = each if len(shown.keys) == len(study.keys) else " in selected scenarios"
     sentences = [f"{HERE} gives the {name} of {who}{each}.", winners(study), unmeasured(study)]
     return " ".join(filter(None, sentences))
 
