@@ -100,8 +100,9 @@ def winners(study: Study) -> str:
         gaps = [1 - data["ratio"].iloc[0] / data["ratio"].iloc[1] for data in found.values()]
         seconds = {data["method"].iloc[1] for data in found.values()}
         everywhere = len(found) == study.scenarios["function"].nunique() > 1
+        each = "each function of the main study" if study.fairness else "each test function"
         sentences.append(
-            f"On {'each test function' if everywhere else study.names(found)}, "
+            f"On {each if everywhere else study.names(found)}, "
             f"{study.names([winner])} has the {lowest} {loss}{average}, "
             f"{percent(gaps)} below that of "
             f"{study.names(seconds) if len(seconds) == 1 else 'the runner-up'}."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from smoothbench.reporting import Row, Study, Table
 from smoothbench.reporting.digits import EMPTY, estimate, interval, number, percent
-from smoothbench.reporting.paired import ALPHA, compare, holm
+from smoothbench.reporting.paired import ALPHA, NEGLIGIBLE, compare, holm
 from smoothbench.reporting.text import HERE
 
 TITLE = "Real data"
@@ -50,12 +50,13 @@ def findings(study: Study) -> list[str]:
         # The best is picked from the data, so the adjustment covers every pair.
         unmade = [1.0] * (len(others) * (len(others) - 1) // 2)
         adjusted = holm([*others["p_against_best"], *unmade])[: len(others)]
-        clear.append(bool(worse := study.names(others.loc[adjusted < ALPHA, "method"])))
+        notable = (adjusted < ALPHA) & (gaps > NEGLIGIBLE)
+        clear.append(bool(worse := study.names(others.loc[notable, "method"])))
         if worse:
             found.append(f"The gap to {worse} stands out from the variation between folds.")
     if not all(clear):
         rest = "No other gap" if any(clear) else "No gap"
-        found.append(f"{rest} stands out from the variation between folds.")
+        found.append(f"{rest} of over 1% stands out from the variation between folds.")
     return [" ".join(found)] if found else []
 
 
