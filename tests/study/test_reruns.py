@@ -98,6 +98,7 @@ WAYS_IN_PYTHON = {
 WAYS_IN_R = {
     "R/utils.R": 'source("R/utils.R")',
     "R/w.rds": 'try(readRDS(file.path("R", "w.rds")), silent = TRUE)',
+    "R/kernel.cpp": 'file.exists("R/kernel.cpp")',  # all that R sees of a reader in C
     "r.sh": 'system2("sh", "r.sh")',
 }
 SCRATCH = "with tempfile.NamedTemporaryFile() as f: os.system(f'echo 1 > {f.name}'); open(f.name)"

@@ -127,7 +127,7 @@ def _note(kind: str, where: str, what: str) -> None:
             RECORDER.note_command(["/bin/sh", "-c", what], Path(where))
         elif kind == "written":
             RECORDER.note_written(path)
-        elif kind == "opened" or not path.exists():
+        elif kind == "opened" or not path.is_dir():  # sourceCpp and fread look, then read from C
             RECORDER.note_touched(path)
 
 

@@ -3,11 +3,13 @@
 import gc
 import multiprocessing
 import os
+import pickle
 import select
 import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -21,6 +23,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 LOG_BYTES = 2**20  # the most that is kept of what a job prints
+_NAP = 0.003  # seconds in which quick results gather, as waking for each is costly
 _FORK = multiprocessing.get_context("fork")
 
 
@@ -61,7 +64,7 @@ def _until_lost(
         guard = subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=os.setpgrp)
         log.parent.mkdir(parents=True, exist_ok=True)
         printed = log.open("ab")
-    receiver, sender = multiprocessing.Pipe(duplex=False)
+    receiver, sender = multiprocessing.Pipe()  # a socket, which holds more than a pipe
 
     def serve() -> None:
         os.setpgid(0, guard.pid)
@@ -76,7 +79,7 @@ def _until_lost(
         def send(message: object) -> None:
             if os.getpid() == pid:
                 with turn:
-                    sender.send(message)
+                    sender.send_bytes(pickle.dumps(message, 5))
 
         RECORDER.report = send  # at once, so that a crash or a hang loses nothing of the record
         RECORDER.settle()
@@ -112,13 +115,16 @@ def _until_lost(
 def _receive(receiver: Connection, child: BaseProcess, clock: Clock, printed: IO[bytes]) -> Any:
     try:
         while True:
-            _trim(printed)
-            if select.select([receiver], [], [], 0.05)[0]:
-                if not isinstance(message := receiver.recv(), Read):
+            if select.select([receiver], [], [], 0)[0]:
+                if not isinstance(message := pickle.loads(receiver.recv_bytes()), Read):
                     return message
                 RECORDER.apply(message)
-            elif not child.is_alive() and not receiver.poll():
-                raise EOFError
+            else:
+                _trim(printed)
+                time.sleep(_NAP)
+                if not child.is_alive() and not receiver.poll():
+                    raise EOFError
+                select.select([receiver], [], [], 0.05)
             if clock.expired():
                 return Lost("timeout", f"stopped after {clock.timeout:g} s")
     except (EOFError, OSError):
