@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ os.environ.update({f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "M
 
 import matplotlib
 import numpy as np
+import page
 import pandas as pd
 from cvxpy import SolverError
 from matplotlib.figure import Figure
@@ -21,18 +23,22 @@ from smoothbench.study import plugins
 
 FUNCTIONS = plugins.find(ROOT / "functions")
 SNR = 5
-TARGET_N = 1000
-# Ours, the peer, the least speed-up at TARGET_N, and whether both compute the same estimator.
-TARGETS = [
-    ("SmoothingSpline", "smooth.spline", 3, False),
-    ("PSpline", "smooth.spline", 3, False),
-    ("AdaptivePSpline", "mgcv", 30, False),
-    ("smooth", "mgcv", 10, False),
-    ("TrendFilter-1", "cvxpy-1", 200, True),
-    ("TrendFilter-3", "cvxpy-3", 100, True),
-    ("TrendFilter", "cvxpy-3", 30, False),
+MAIN_N = 1000  # errors are shown at this n. Above it there are fewer draws
+PAIRS = [  # ours, and its peer
+    ("SmoothingSpline", "smooth.spline"),
+    ("PSpline", "smooth.spline"),
+    ("AdaptivePSpline", "mgcv"),
+    ("smooth", "mgcv"),
+    ("TrendFilter-1", "cvxpy-1"),
+    ("TrendFilter-3", "cvxpy-3"),
 ]
-SAME_MSE = 1.02  # Two solvers stop at slightly different points.
+LABELS = {
+    "smooth.spline": "R `smooth.spline`",
+    "mgcv": "mgcv adaptive",
+    "TrendFilter": "`TrendFilter`, degree 3, tuned",
+    **{f"TrendFilter-{k}": f"`TrendFilter.path`, degree {k}" for k in (1, 3)},
+    **{f"cvxpy-{k}": f"cvxpy, degree {k}" for k in (1, 3)},
+}
 PANELS = {
     "Splines": ["SmoothingSpline", "PSpline", "smooth.spline", "scipy", "csaps", "pyGAM"],
     "Adaptive smoothers": ["AdaptivePSpline", "TrendFilter", "smooth", "mgcv"],
@@ -63,34 +69,70 @@ def measure(name, n, signals, replicates, limit):
     return rows
 
 
-def side_by_side(rows):
-    done = rows[rows.status == "ok"]
-    table = done.pivot_table("mse", "method", "signal", sort=False).reindex(rows.method.unique())
-    table = table.map("{:.3g}".format, na_action="ignore").fillna("")
-    milliseconds = 1000 * done.groupby("method").seconds.mean()
-    shown = milliseconds.map(lambda ms: f"{ms:.3g}" if ms < 100 else f"{ms:,.0f}")
-    table.insert(0, "CPU ms", shown.combine_first(rows.groupby("method").status.first()))
-    return table
+def label(name):
+    return LABELS.get(name, f"`{name}`" if ENTRANTS[name].ours else name)
 
 
-def ratios(rows, limit):
-    for n, part in rows.groupby("n"):
-        means = part.groupby(["method", "signal"])[["seconds", "mse"]].mean()
-        status = part.groupby("method").status.first()
-        for ours, peer, least, same in TARGETS:
-            if ours not in status or peer not in status:
-                continue
-            faster, error, met = "", "", False
-            if status[ours] == status[peer] == "ok":
-                speed = means.loc[peer].seconds / means.loc[ours].seconds
-                mse = means.loc[ours].mse / means.loc[peer].mse
-                faster = f"{speed.min():.1f} to {speed.max():.1f}"
-                error = f"{mse.min():.3f} to {mse.max():.3f}"
-                met = speed.min() >= least and not (same and mse.max() > SAME_MSE)
-            elif status[ours] == "ok" and status[peer].startswith("over"):
-                faster = f"over {limit / means.loc[ours].seconds.max():.1f}"
-            target = f"{least}x {'met' if met else 'MISSED'}" if n == TARGET_N else ""
-            yield n, ours, peer, faster, error, target
+def by_signal(rows, name, n):
+    """Mean seconds and error for each signal. Empty if the method gave no fits."""
+    done = rows[(rows.method == name) & (rows.n == n) & (rows.status == "ok")]
+    return done.groupby("signal", sort=False)[["seconds", "mse"]].mean()
+
+
+def status(rows, name, n):
+    return rows[(rows.method == name) & (rows.n == n)].status.iloc[0]
+
+
+def speed_ups(rows, limit):
+    sizes = sorted(set(rows.n))
+    small = [n for n in sizes if n <= MAIN_N]
+
+    def speed_up(ours, peer, n):
+        own, theirs = (by_signal(rows, name, n).seconds for name in (ours, peer))
+        if len(own) and status(rows, peer, n).startswith("over"):
+            return f"over {page.figures(limit / own.max(), 2)}"
+        return page.figures((theirs / own).min(), 2) if len(own) and len(theirs) else ""
+
+    def errors(ours, peer, n):
+        ratios = (by_signal(rows, ours, n).mse / by_signal(rows, peer, n).mse).dropna()
+        ends = dict.fromkeys(f"{end:.2f}" for end in (ratios.min(), ratios.max()))
+        return " to ".join(ends) if len(ratios) else ""
+
+    header = ["Ours", "Peer", *(f"n = {n:,}" for n in sizes), *(f"Error, n = {n:,}" for n in small)]
+    lines = [
+        [
+            *map(label, pair),
+            *(speed_up(*pair, n) for n in sizes),
+            *(errors(*pair, n) for n in small),
+        ]
+        for pair in PAIRS
+        if set(pair) <= set(rows.method)
+    ]
+    return page.table(header, lines)
+
+
+def times_and_errors(rows, signals):
+    sizes = sorted(set(rows.n))
+    error_n = max((n for n in sizes if n <= MAIN_N), default=sizes[0])
+
+    def line(name):
+        means = {n: by_signal(rows, name, n) for n in sizes}
+        times = [
+            page.figures(1000 * means[n].seconds.mean()) if len(means[n]) else status(rows, name, n)
+            for n in sizes
+        ]
+        errors = means[error_n].mse.map(page.figures)
+        return [label(name), *times, *(errors.get(signal, "") for signal in signals)]
+
+    names = [signal.replace("_", " ").capitalize() for signal in signals]
+    return page.table(
+        ["", *(f"ms, n = {n:,}" for n in sizes), *names], map(line, rows.method.unique())
+    )
+
+
+def r_versions():
+    call = 'cat("R", format(getRversion()), "with mgcv", format(packageVersion("mgcv")))'
+    return subprocess.check_output(["Rscript", "-e", call], text=True)
 
 
 @matplotlib.rc_context({"font.size": 8, "pdf.fonttype": 42})
@@ -120,12 +162,13 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--methods", nargs="+", choices=ENTRANTS, default=list(ENTRANTS))
-    add("--sizes", nargs="+", type=int, default=[100, TARGET_N, 10_000, 100_000])
+    add("--sizes", nargs="+", type=int, default=[100, MAIN_N, 10_000, 100_000])
     signals = ["doppler", "mexican_hat", "blocks", "sine"]
     add("--signals", nargs="+", choices=FUNCTIONS, default=signals, help="above n=1000, two only")
     add("--replicates", type=int, default=3, help="draws of each signal; above n=1000, one only")
     add("--limit", type=float, default=15, help="CPU seconds allowed for one fit or path")
     add("--out", type=Path, default=ROOT / "results" / "benchmarks")
+    add("--write", action="store_true", help=page.WRITE_HELP)
     args = parser.parse_args()
     if any(isinstance(ENTRANTS[name], R) for name in args.methods) and not shutil.which("Rscript"):
         parser.error("install R and mgcv (Debian: r-base-core r-cran-mgcv), or choose --methods")
@@ -136,7 +179,7 @@ def main():
     args = parse_arguments()
     records, too_slow = [], {}
     for n in sorted(args.sizes):
-        draws = (args.signals, args.replicates) if n <= TARGET_N else (args.signals[:2], 1)
+        draws = (args.signals, args.replicates) if n <= MAIN_N else (args.signals[:2], 1)
         for name in args.methods:
             print(f"n={n}: {name}", file=sys.stderr)
             if name in too_slow:
@@ -148,18 +191,20 @@ def main():
     rows = pd.DataFrame(records, columns=["n", "method", "signal", "status", "seconds", "mse"])
     args.out.mkdir(parents=True, exist_ok=True)
     rows.to_csv(args.out / "peers.csv", index=False)
-    parts = [
-        f"n={n}: time, and 100 * MSE / sigma^2 on each signal\n\n"
-        + side_by_side(part).to_markdown(disable_numparse=True)
-        for n, part in rows.groupby("n")
-    ]
-    headers = ["n", "ours", "peer", "times faster", "MSE / peer's", "target"]
-    table = pd.DataFrame(ratios(rows, args.limit), columns=headers)
-    parts.append(f"Ranges over the signals\n\n{table.to_markdown(index=False)}")
-    report = "\n\n".join(parts) + "\n"
-    (args.out / "peers.md").write_text(report)
+    versions = page.machine("scipy", "csaps", "pygam", "cvxpy")
+    if shutil.which("Rscript"):
+        versions += f" {r_versions()}."
+    tables = {
+        "speed-ups": f"{speed_ups(rows, args.limit)}\n\n{versions}",
+        "times and errors": times_and_errors(rows, args.signals),
+    }
+    for name, text in tables.items():
+        page.publish(name, text, args.write)
+    (args.out / "peers.md").write_text("\n\n".join(tables.values()) + "\n")
     draw(rows, args.limit, args.out)
-    print(f"{report}\nWrote peers.csv, peers.md, peers.pdf and peers.png in {args.out}")
+    if args.write:
+        shutil.copy(args.out / "peers.png", page.PAGE.parent)
+    print(f"Wrote peers.csv, peers.md, peers.pdf and peers.png in {args.out}")
 
 
 if __name__ == "__main__":

@@ -33,7 +33,8 @@ from smoothbench.smoothers.spline import INTERPOLATING, SplineProblem
 _BATCH_VALUES = 100_000  # curves are smoothed in batches that fit a processor's cache
 _KEPT_BYTES = 400_000_000  # of factorisations, while tuning
 _MOST_TO_TUNE, _MOST_TO_SWEEP = 50_000, 500_000  # segments or points; beyond, memory comes first
-_FEWEST_TO_TUNE = 4  # curves
+_FEWEST_TO_TUNE = 6  # curves; and for the smoothing spline, one more for so many points:
+_POINTS_PER_CURVE = 400
 
 _Factorised = tuple[Callable[[Floats], Floats], Floats]  # what smooths a block, and the leverages
 
@@ -58,7 +59,8 @@ def fit_together(
         return
     problem = SplineProblem("", basis, design.sample(curves[complete[0]]), tuning)
     if lam is None and df is None:
-        worthwhile = len(complete) >= _FEWEST_TO_TUNE and size <= _MOST_TO_TUNE
+        extra = size // _POINTS_PER_CURVE if isinstance(problem.chain, KnotChain) else 0
+        worthwhile = len(complete) >= _FEWEST_TO_TUNE + extra and size <= _MOST_TO_TUNE
         if worthwhile and tuning.criterion in ("auto", "gcv"):
             _tune(problem, curves, complete, fits)
         return
