@@ -1,7 +1,7 @@
 """Noise whose variance follows the mean: counts, proportions, and amounts that are often zero."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,22 +107,21 @@ def estimate_bounded_noise(
     cautious = replace(model.cautious, y=model.cut(), variance=caution * model.cautious.variance)
     series, pilot = replace(cautious, variance=caution * model.variance), pilot_posterior(cautious)
 
-    def members(natural: Series = series) -> list[Member]:
-        return [
-            Member(bounds.origin + bounds.unit * fit, bounds.unit**2 * variance, prior)
-            for fit, variance, prior in model.members(natural, pilot)
-        ]
-
+    members = [
+        Member(_single(bounds.origin + bounds.unit * fit), _single(bounds.unit**2 * spread), prior)
+        for fit, spread, prior in model.members(series, pilot)
+    ]
     # For counts, the unbiased risk charges by the variance that y shows, not that of the mean.
     slope = 1 - 2 * model.mean / bounds.family.high
     price = np.maximum(1 + slope * (series.y - model.mean) / bounds.family.variance(model.mean), 0)
-    series, cautious = (each.rescaled(bounds.origin, bounds.unit) for each in (series, cautious))
+    series = series.rescaled(bounds.origin, bounds.unit)
+    cautious = replace(series, variance=bounds.unit**2 * cautious.variance)
     count = int(np.count_nonzero(outliers.chance > 0.5))
     return Noise(
         "counts" if model.counted else "amounts",
         series,
         cautious,
-        pilot,
+        pilot.pieces,
         series.variance / caution,
         count,
         price,
@@ -141,7 +140,11 @@ class _Law(NamedTuple):
 
 def _first_law(points: Points, bounds: Bounds) -> _Law:
     family = bounds.family
-    if _first_dispersion(points, family) < 3 * bounds.nominal:
+    expected = family.variance(_local_mean(points)) * bounds.nominal
+    busy = expected > 0.7 * bounds.nominal**2 / points.weights
+    # Jumps and peaks swell the mean of the squares, but hardly their median.
+    typical = np.median(points.differences[busy] ** 2 / expected[busy]) / 0.455 if busy.any() else 1
+    if _first_dispersion(points, family) < (1.3 if typical > 1.3 else 3) * bounds.nominal:
         return _Law(family, bounds.nominal, None)
     if family.name == "poisson":
         local, squares = _local_mean(points), points.differences**2 + points.scatter + 1e-100
@@ -226,9 +229,10 @@ class _Model:
         worth = (1 - outliers.chance) / (1 + 1.5 * points.counts / self.events)
         squares, df = worth * (squares + _LEAST_DISPERSION * self._slope * df), worth * df
         excess = np.log(np.sum(squares / self._slope) / df.sum() / self._law.nominal)
-        if abs(excess) < 0.1 + 3 * np.sqrt(2 / df.sum()):
+        doubt = np.sqrt(2 / df.sum())  # too low a dispersion costs far more than too high a one
+        if -0.1 - 3 * doubt < excess < 0.1 + 1.5 * doubt:
             return self._law._replace(family=family, dispersion=None)
-        if family.name == "poisson":
+        if family.name == "poisson" and excess > 0:
             family = likeliest_family(squares, df, self.mean)
         squares /= family.variance(self.mean)
         curve = level.variance_curve(squares, df, _LEAST_DISPERSION, level.SLOW)
@@ -250,8 +254,13 @@ class _Model:
                 spread * slope**2,
                 _LINKED_PRIOR * prior,
             )
-            for fit, spread, prior in fit_members(linked, linked, pilot, orders=[2])
+            for fit, spread, prior in fit_members(linked, linked, pilot.pieces, orders=[2])
         ]
+
+
+def _single(values: Floats) -> Floats:
+    """At a million points memory is tight, and such data never have seven digits."""
+    return cast(Floats, values.astype(np.float32))
 
 
 def _is_pile(on: NDArray[np.bool_]) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.ensemble.local_penalty import ORDERS, LocalSplines
+from smoothbench.smoothers.ensemble.local_penalty import LocalSplines, orders_for
 from smoothbench.smoothers.ensemble.members import spline_columns
 from smoothbench.smoothers.ensemble.running import running_rank
 from smoothbench.smoothers.ensemble.series import Series
@@ -39,7 +39,8 @@ def polish(
 def _strength(weights: NDArray[np.float32], bounded: bool) -> tuple[Floats, Floats]:
     """The share of the noise's variance, and the change in standard errors that is undone."""
     broken = weights[:, 0].astype(float)
-    stiff = sum(weights[:, spline_columns(place)][:, -2:].sum(1) for place in range(len(ORDERS)))
+    places = range(len(orders_for(len(weights))))
+    stiff = sum(weights[:, spline_columns(place)][:, -2:].sum(1) for place in places)
     # From 0 to 1: the polynomial has weight here, though splines of long memory would also do.
     needless = np.interp(stiff, _VIABLE, [0, 1]) * np.minimum(broken / 0.6, 1) * (not bounded)
     share = (_BOUNDED_SHARE if bounded else _SHARE) * _NEEDLESS_FACTOR**needless
@@ -136,7 +137,7 @@ class BlendCurve:
         x = self.series.x
         stretch = running_rank(np.gradient(x) / np.gradient(self.u), 5)  # x has shorter long gaps
         sums, totals = np.zeros((2, 2, len(x)))
-        for place, order in enumerate(ORDERS):
+        for place, order in enumerate(orders_for(len(x))):
             weights = self.weights[:, spline_columns(place)] + 1e-30
             splines = LocalSplines(self.series, order)
             lams = splines.penalties()

@@ -13,7 +13,7 @@ from smoothbench.smoothers.design import Design, Sample
 from smoothbench.smoothers.ensemble.blend import blend
 from smoothbench.smoothers.ensemble.bounded import Bounds, estimate_bounded_noise
 from smoothbench.smoothers.ensemble.curve import BlendCurve, polish
-from smoothbench.smoothers.ensemble.local_penalty import ORDERS
+from smoothbench.smoothers.ensemble.local_penalty import orders_for
 from smoothbench.smoothers.ensemble.members import fit_members
 from smoothbench.smoothers.ensemble.noise import estimate_noise
 from smoothbench.smoothers.ensemble.points import Points
@@ -22,6 +22,7 @@ from smoothbench.smoothers.families import GAUSSIAN, FamilyName, family_named
 from smoothbench.smoothers.smoothing_spline import SmoothingSpline
 
 _FEWEST = 10  # distinct x; with fewer there is nothing to adapt to
+_FEW = 100  # under this, pooled residuals show the noise along x better, as for the splines
 _HIGHEST_CORRELATION = 0.99
 
 
@@ -79,6 +80,8 @@ def smooth(
     if len(sample.y) < _FEWEST or _is_line(sample):
         fit = SmoothingSpline(x, weights=weights, family=family).fit(kept)
         fit.method = "smooth"
+        assumed = "symmetric" if distribution is GAUSSIAN else "counts"
+        fit.settings = {"noise": assumed, "correlation": 0.0, "outliers": len(wild)}
         return fit
 
     points = Points.of(sample, kept)
@@ -90,22 +93,22 @@ def smooth(
         noise = estimate_bounded_noise(points, bounds, given, robust)
     else:
         noise = estimate_noise(points, given, robust)
-    series = noise.series
-    members = fit_members(series, noise.cautious, noise.pilot, ORDERS) + noise.further_members()
-    fitted, variance, df, shares = blend(series, members, noise.price)
-    del members  # at a million points, they are a quarter of the memory
+    series, kind, outliers = noise.series, noise.kind, noise.outliers
+    row_variance = noise.variance * points.weights
+    members = fit_members(series, noise.cautious, noise.pieces, orders_for(len(series.y)))
+    fitted, variance, df, shares = blend(series, [*members, *noise.further_members], noise.price)
+    del members, noise  # at a million points, they are a third of the memory
 
-    if noise.kind in ("skewed", "amounts"):  # the members saw a tail cut short, so add it back
-        sd = np.sqrt(series.variance)
-        counted = series.trust * points.weights
+    if kind in ("skewed", "amounts"):  # the members saw a tail cut short, so add it back
+        sd, counted = np.sqrt(series.variance), series.trust * points.weights
         fitted += sd * (counted @ (points.y - fitted)) / (counted @ sd)
-        variance += series.variance * np.var((points.y - series.y) / sd) / len(sd)
+        variance += series.variance * np.var(series.trust * (points.y - series.y) / sd) / len(sd)
     se = np.sqrt(variance)
     fitted = polish(series, fitted, se, shares, bounded=bounds is not None)
     if bounds:
         fitted = bounds.clip(fitted)
 
-    row_variance = noise.variance * points.weights
+    plain = kind == "symmetric" and not series.correlation and not outliers
     return restore_units(
         sample,
         values,
@@ -113,15 +116,15 @@ def smooth(
         se,
         BlendCurve(sample.design.u, fitted, variance, series, shares),
         sigma=float(np.sqrt(row_variance.mean())),
-        noise=np.sqrt(row_variance),
+        noise=None if plain and len(se) < _FEW else np.sqrt(row_variance),
         residual_df=max(float(points.counts.sum() - df) / max(series.long_run, 1), 1.0),
         family=distribution,
         df=df,
         method="smooth",
         settings={
-            "noise": noise.kind,
+            "noise": kind,
             "correlation": series.correlation,
-            "outliers": noise.outliers + len(wild),
+            "outliers": outliers + len(wild),
         },
     )
 

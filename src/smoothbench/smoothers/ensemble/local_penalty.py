@@ -20,6 +20,7 @@ from smoothbench.smoothers.kernels.lanes import Lanes, load, maximum, sqrt, stor
 from smoothbench.smoothers.search import Minimum, Search
 
 ORDERS = 2, 4, 6
+_LONG = 500_000  # points, over which the highest order would take too much memory
 # How far the local sums reach, in degrees of freedom. Each takes a SIMD lane.
 MEMORIES = np.array([1.0, 2.5, 8.0, 1e6])
 _WIDTH = len(MEMORIES)
@@ -29,6 +30,10 @@ _INFLATION = 1 + 0.42 / MEMORIES**0.85
 _ROUNDS = 10
 _GAIN = 1.1  # a little over 1, so that penalties grow where there is only noise
 _DF_PRICE = 2.4  # in the risk that picks the common lam to start from
+
+
+def orders_for(n: int) -> tuple[int, ...]:
+    return ORDERS if n <= _LONG else ORDERS[:-1]
 
 
 class CommonPenalty(NamedTuple):

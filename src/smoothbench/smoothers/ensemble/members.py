@@ -7,7 +7,7 @@ import numpy as np
 
 from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble.local_penalty import MEMORIES, LocalSplines
-from smoothbench.smoothers.ensemble.partition import Posterior, partition_posterior
+from smoothbench.smoothers.ensemble.partition import partition_posterior
 from smoothbench.smoothers.ensemble.series import Series
 
 _PARTITION_PRIOR = 0.25  # its share of the blend before the data are seen
@@ -21,7 +21,7 @@ class Member(NamedTuple):
 
 
 def fit_members(
-    series: Series, cautious: Series, pilot: Posterior, orders: Sequence[int]
+    series: Series, cautious: Series, pieces: Floats, orders: Sequence[int]
 ) -> list[Member]:
     """The piecewise polynomial, which is fitted to `cautious`, and then the splines by order."""
     members: list[Member] = []
@@ -31,8 +31,8 @@ def fit_members(
         fits, variances = _local_splines(series, order)
         members[:0] = [Member(*pair, prior) for pair in zip(fits.T, variances.T, strict=True)]
     # The pilot tells which degrees this signal uses, and how long its pieces are.
-    degrees = (pilot.pieces + 0.3) / np.sum(pilot.pieces + 0.3)
-    rate = np.sqrt(max(2, pilot.pieces.sum()) / (8 * len(series.y)))
+    degrees = (pieces + 0.3) / np.sum(pieces + 0.3)
+    rate = np.sqrt(max(2, pieces.sum()) / (8 * len(series.y)))
     partition = partition_posterior(cautious, rate * degrees)
     variance = partition.variance * series.variance / cautious.variance
     return [Member(partition.mean, variance, _PARTITION_PRIOR), *members]

@@ -1,6 +1,6 @@
 """Noise that may be uneven, skewed or correlated and have outliers, but has no bound nearby."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -33,11 +33,11 @@ class Noise:
     kind: Literal["symmetric", "skewed", "counts", "amounts"]
     series: Series  # what the members fit. A long tail is cut, and the estimator must add it back
     cautious: Series  # the same with any larger variance, for the member that takes single points
-    pilot: Posterior
+    pieces: Floats  # the pilot's expected number of each degree
     variance: Floats  # of each y, with its tails
     outliers: int  # the number of points set aside
     price: Floats | float = 1.0  # for `blend`
-    further_members: Callable[[], list[Member]] = list  # fits that suit this noise
+    further_members: Sequence[Member] = ()  # fits that suit this noise
 
 
 def estimate_noise(points: Points, correlation: float | None, robust: bool) -> Noise:
@@ -81,11 +81,11 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
         reach = np.where(outliers.chance > 0.1, _REACH * np.sqrt(variance), np.inf)
         cut = np.clip(y, pilot.mean - reach, pilot.mean + reach)
         series = replace(series, y=cut, variance=caution * variance, trust=np.ones(n))
-        return Noise("skewed", series, series, pilot, variance, 0)
+        return Noise("skewed", series, series, pilot.pieces, variance, 0)
     tails = np.mean(outliers.chance * np.minimum((y - pilot.mean) ** 2 / variance, 25))
     series = set_aside(replace(series, variance=caution * variance), pilot.mean, outliers.trust)
     count = int(np.count_nonzero(outliers.chance > 0.5))
-    return Noise("symmetric", series, series, pilot, variance * (1 + tails), count)
+    return Noise("symmetric", series, series, pilot.pieces, variance * (1 + tails), count)
 
 
 def _excess(points: Points) -> tuple[Floats, Floats]:
@@ -124,7 +124,7 @@ def _spiky_noise(
     )
     series = Series(points.x, cut.y, CAUTION * variance, ones, correlation or 0.0)
     outliers = int(np.count_nonzero(np.abs(excess) > 2 * _REACH * sd)) if kind == "symmetric" else 0
-    return Noise(kind, series, series, pilot_posterior(series), variance, outliers)
+    return Noise(kind, series, series, pilot_posterior(series).pieces, variance, outliers)
 
 
 def _whole_variance(points: Points, squares: Floats, df: Floats, overlap: float) -> Floats:
@@ -139,7 +139,10 @@ def _whole_variance(points: Points, squares: Floats, df: Floats, overlap: float)
 def first_series(points: Points) -> Series:
     """With the variance of ties, or else of high differences, but not those that signal swells."""
     roughness = points.differences**2
-    swollen = roughness > _TOO_LARGE * running_rank(roughness, 31) / _CHI2_MEDIAN
+    inner = roughness.copy()  # near an end, the long window is as short as the other already
+    inner[:7] = inner[-7:] = 0
+    usual = np.maximum(running_rank(roughness, 31), running_rank(inner, 15))
+    swollen = roughness > _TOO_LARGE * usual / _CHI2_MEDIAN
     df = (
         _DIFFERENCE_DF * ((points.counts == 1) & (running_mean(swollen.astype(float), 3) == 0))
         + 1e-9
