@@ -1,6 +1,6 @@
 """The figures of docs/smooth.md: the error of `smooth`, over that of other smoothers.
 
-Name parts to run only those. `noise` needs R. All of them take about 3 CPU minutes.
+Name parts to run only those. `noise` needs R. All of them take about 5 CPU minutes.
 """
 
 import argparse
@@ -79,7 +79,7 @@ def best_spline_error(draws):
 def table(rng, kinds, rival_error, n, replicates):
     x, rows = (np.arange(n) + 0.5) / n, {}
     for label, kind in kinds.items():
-        for name, f in cases.SIGNALS.items():
+        for name, f in (cases.SIGNALS | cases.UNSEEN).items():
             draws = [(x, *kind(rng, x, f(x))) for _ in range(replicates)]
             rows.setdefault(label, {})[name] = compare(draws, rival_error(draws))
     return rows
@@ -87,17 +87,17 @@ def table(rng, kinds, rival_error, n, replicates):
 
 def noise(rng):
     for title, kinds in ("Eight kinds of noise", cases.INDEPENDENT), ("Skewed", cases.SKEWED):
-        report(f"{title}, against smooth.spline", table(rng, kinds, smooth_spline_error, 500, 30))
+        report(f"{title}, against smooth.spline", table(rng, kinds, smooth_spline_error, 500, 20))
 
 
 def correlated(rng):
-    rows = table(rng, cases.CORRELATED, best_spline_error, 1000, 20)
+    rows = table(rng, cases.CORRELATED, best_spline_error, 1000, 15)
     report("Correlated noise, against the smoothing spline at its best lam", rows)
 
 
 def derivatives(rng, n=500, replicates=30):
     rows, step = {}, 1e-4
-    for name, f in cases.SMOOTH_CURVES.items():
+    for name, f in (cases.SMOOTH_CURVES | cases.UNSEEN_CURVES).items():
         results = {1: [], 2: []}
         for x in rng.random((replicates, n)):
             y = f(x) + f(x).std() / 4 * rng.normal(size=n)
@@ -202,4 +202,4 @@ if __name__ == "__main__":
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     for number, part in enumerate(PARTS):
         if not chosen or part.__name__ in chosen:
-            part(np.random.default_rng([271828, number]))
+            part(np.random.default_rng([314159, number]))

@@ -42,6 +42,19 @@ SMOOTH_CURVES = {
 SIGNALS = {name: SMOOTH_CURVES[name] for name in ("sine", "logistic", "mexican_hat")} | {
     name: study_function(name) for name in ("heavisine", "blocks", "bumps", "doppler")
 }
+# Nothing in `smooth` was set by looking at these.
+UNSEEN = {
+    "saturation": lambda x: x / (0.15 + x),
+    "seasons": lambda x: x + 0.4 * np.cos(19 * x) + 0.15 * np.sin(38 * x),
+    "two lines": lambda x: 1 / (1 + ((x - 0.35) / 0.03) ** 2) + 0.5 / (1 + (20 * x - 15) ** 2),
+    "shock": lambda x: 0.5 * x + (x > 0.4) * np.exp(-9 * np.abs(x - 0.4)),
+    "cusp": lambda x: np.sqrt(np.abs(x - 0.63)),
+}
+UNSEEN_CURVES = {
+    "Gompertz": lambda x: np.exp(-6 * np.exp(-7 * x)),
+    "pulse": lambda x: x**2 * np.exp(-9 * x),
+    "seasons": UNSEEN["seasons"],
+}
 
 
 def additive(errors):
@@ -88,6 +101,12 @@ INDEPENDENT = {
 SKEWED = {
     "chi-square, 3 df": additive(lambda rng, x: (rng.chisquare(3, len(x)) - 3) / np.sqrt(6)),
     "gamma, sd 0.7 of the mean": around_mean(1, 6, lambda rng, mean: rng.gamma(2, mean / 2)),
+    "lognormal, sd 0.4 of the mean": around_mean(
+        1, 12, lambda rng, mean: mean * rng.lognormal(-0.08, 0.4, len(mean))
+    ),
+    "negative binomial": around_mean(
+        1, 15, lambda rng, mean: rng.negative_binomial(4, 4 / (4 + mean))
+    ),
 }
 CORRELATED = {f"AR(1), {rho}": filtered([1], [1, -rho]) for rho in (0.3, 0.5, 0.7)} | {
     "mean of 3": filtered([1, 1, 1], [1])

@@ -15,7 +15,7 @@ from smoothbench.smoothers.ensemble.noise import CAUTION, Noise
 from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
 from smoothbench.smoothers.ensemble.points import Points
-from smoothbench.smoothers.ensemble.power_law import grows_with_mean, likeliest_family
+from smoothbench.smoothers.ensemble.power_law import Tweedie, grows_with_mean, likeliest_family
 from smoothbench.smoothers.ensemble.running import running_mean
 from smoothbench.smoothers.ensemble.series import Series, relative_gaps
 from smoothbench.smoothers.families import Family, family_named
@@ -27,6 +27,7 @@ _REACH = 3.0  # in standard deviations: where a tail is cut for the members
 _MANY_EVENTS = 10  # expected at a point, for y to be near enough to Gaussian
 _LEVEL_PRIOR, _LINKED_PRIOR = 0.4, 0.6  # of the further members, against 1 for the usual ones
 _LEAST_DISPERSION = 1e-12
+_FAR_OVER = 3.0  # a dispersion, over the nominal, from which the variance may follow a higher power
 _WARY = 0.7  # the correlation that the first level allows for
 _FAR_ZERO = 10.0  # in half ranges of y, from its middle
 
@@ -144,9 +145,9 @@ def _first_law(points: Points, bounds: Bounds) -> _Law:
     busy = expected > 0.7 * bounds.nominal**2 / points.weights
     # Jumps and peaks swell the mean of the squares, but hardly their median.
     typical = np.median(points.differences[busy] ** 2 / expected[busy]) / 0.455 if busy.any() else 1
-    if _first_dispersion(points, family) < (1.3 if typical > 1.3 else 3) * bounds.nominal:
+    if _first_dispersion(points, family) < (1.3 if typical > 1.3 else _FAR_OVER) * bounds.nominal:
         return _Law(family, bounds.nominal, None)
-    if family.name == "poisson":
+    if family.name == "poisson" and _first_dispersion(points, family) > _FAR_OVER * bounds.nominal:
         local, squares = _local_mean(points), points.differences**2 + points.scatter + 1e-100
         family = likeliest_family(squares, points.counts, local + local.mean() / 20)
     return _Law(family, bounds.nominal, np.full(len(points.y), _first_dispersion(points, family)))
@@ -158,14 +159,15 @@ def _with_correlation(points: Points, law: _Law, given: float | None) -> _Law:
     wary = _Model(points, law._replace(correlation=_WARY), np.ones(n))
     white = replace(wary.cautious, y=wary.cut(), correlation=0.0)
     z = (white.y - wary.level.mean) / np.sqrt(wary.variance)
+    z -= running_mean(z, 41)
     seen = float(z[1:] @ z[:-1] / (z @ z + 1e-100))
-    # Long empty stretches between a few peaks would pass for correlation.
-    busy = law.family.variance(running_mean(points.y, 31))
-    empty = np.median(wary.events) < 0.5 and np.median(busy) < 0.6 * busy.mean()
-    if given is None and (empty or seen < 2 / np.sqrt(n)):
+    if given is None and (seen < 2 / np.sqrt(n) or wary.has_empty_stretches()):
         return law
+    most = min(1.5 * seen, 0.95)  # the cut and the level have each taken a part of it
+    if given is None and not wary.counted and np.median(wary.events) < 0.5:
+        return law._replace(correlation=most)  # too far from Gaussian for the likelihood to judge
     found = estimate_correlation(white, given)[0]
-    law = law._replace(correlation=given or min(found.correlation, 1.5 * seen))
+    law = law._replace(correlation=given or min(found.correlation, most))
     growth = float(np.mean(found.variance / white.variance))
     if growth < 1.2:
         return law
@@ -187,13 +189,24 @@ class _Model:
         # A variance that rose with its own y would bias the fit; one that ignored it would let the
         # members chase single events.
         self.mean = (self.level.mean + self.level.held_out) / 2
-        self.variance = family.variance(self.mean) * self._scale
         self._slope = family_named(family.name).variance(self.mean)  # of the mean, by the link
+        if isinstance(family, Tweedie):  # however low its mean, a count varies as a Poisson's does
+            least = law.nominal / points.weights * self._slope / family.variance(self.mean)
+            self._scale = np.maximum(self._scale, least)
+        self.variance = family.variance(self.mean) * self._scale
         self._event = self.variance / self._slope  # what one event adds to y
         self.events = self._slope / self._event
         # Where events are few, one more is less of a surprise than a Gaussian would have it.
         extra = self._event**2 * (0.25 - self._slope / family.high)
         self.cautious = Series(points.x, points.y, self.variance + extra, trust, correlation)
+
+    def has_empty_stretches(self) -> bool:
+        """As between a few peaks, or at night. Their zeros would pass for correlated noise."""
+        y, variance = self._points.y, family_named(self._family.name).variance
+        busy = variance(running_mean(y, 31))
+        sparse = np.median(self.events) < 0.5 and np.median(busy) < 0.6 * busy.mean()
+        off = (variance(y) < 1e-12) & (self._slope < 0.1 * self._slope.mean())
+        return bool(sparse or off.mean() > 0.15)
 
     def cut(self) -> Floats:
         """y, with its long tail cut short. A count keeps the distance of its deviance."""
@@ -218,6 +231,7 @@ class _Model:
         margin = np.minimum(self._event, family.high / 2)
         generous = np.clip(self.level.held_out, margin, family.high - margin)
         gross = family.deviance(y, generous) > _GROSS * self._scale
+        gross &= (y != np.roll(y, 1)) & (y != np.roll(y, -1))  # a run of zeros is no accident
         return Outliers(chance * gross, np.where(gross, trust, 1.0))
 
     def refitted_law(self, pilot: Posterior, outliers: Outliers) -> _Law:
@@ -232,7 +246,7 @@ class _Model:
         doubt = np.sqrt(2 / df.sum())  # too low a dispersion costs far more than too high a one
         if -0.1 - 3 * doubt < excess < 0.1 + 1.5 * doubt:
             return self._law._replace(family=family, dispersion=None)
-        if family.name == "poisson" and excess > 0:
+        if family.name == "poisson" and excess > np.log(_FAR_OVER):
             family = likeliest_family(squares, df, self.mean)
         squares /= family.variance(self.mean)
         curve = level.variance_curve(squares, df, _LEAST_DISPERSION, level.SLOW)

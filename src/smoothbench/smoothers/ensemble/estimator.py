@@ -72,7 +72,7 @@ def smooth(
     values = inputs.column("y", y, len(design.x)).copy()
     distribution.check(values)
     sample, kept = design.sample(values), values
-    wild = wild_rows(sample) if robust else []
+    wild = wild_rows(sample) if robust else design.rows[:0]
     if len(wild):
         kept = values.copy()
         kept[wild] = np.nan
