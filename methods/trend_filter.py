@@ -83,13 +83,16 @@ class CvxpyTrendFilter:
         self._price.value = lam / reach**order
         settings = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
         settings["iterative_refinement_enable"] = False  # a quarter quicker, and no less accurate
+        # A problem keeps its last solver, so a large one is posed afresh and then let go.
+        afresh, problem = len(y) > _MOST_TO_PRECOMPILE, self._problem
+        if afresh:
+            problem = type(problem)(problem.objective, problem.constraints)
         try:
             with warnings.catch_warnings(action="ignore"):  # `Prepared` judges the accuracy
-                afresh = len(y) > _MOST_TO_PRECOMPILE
-                self._problem.solve("CLARABEL", warm_start=False, ignore_dpp=afresh, **settings)
+                problem.solve("CLARABEL", warm_start=False, ignore_dpp=afresh, **settings)
         except self._failure as error:
             raise SolverDisagreement(f"cvxpy found no solution: {error}") from error
         if self._fitted.value is None:
-            raise SolverDisagreement(f"cvxpy found no solution: {self._problem.status}")
+            raise SolverDisagreement(f"cvxpy found no solution: {problem.status}")
         fitted = sample.centre + sample.scale * spread * self._fitted.value
         return self._design.to_rows(fitted, np.empty(0))
