@@ -1,5 +1,6 @@
 """The CPU time of the whole paper study, against plain cvxpy paths alone on the same draws."""
 
+import argparse
 import contextlib
 import tempfile
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
+import yaml
 from harness import run
 
 from smoothbench import TrendFilter
@@ -30,13 +32,23 @@ def cvxpy_path_seconds(x, y):
     return time.process_time() - start
 
 
+def set_up(folder, replicates):
+    init(folder)
+    if replicates:
+        file = folder / "config/config.yaml"
+        config = yaml.safe_load(file.read_bytes()) | {"replicates": replicates}
+        file.write_text(yaml.safe_dump(config, sort_keys=False))
+
+
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--replicates", type=int, help="fewer than the config's, for a trial")
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         warm, study = Path(scratch, "warm"), Path(scratch, "study")
-        for folder in warm, study:
-            init(folder)
-        (warm / "config/quick.yaml").replace(warm / "config/config.yaml")
-        run(warm, "all", cores=2)  # compiles the kernels
+        set_up(warm, replicates=1)
+        run(warm, "collect", cores=2)  # compiles every kernel that the study uses
+        set_up(study, args.replicates)
         start = time.perf_counter()
         seconds, megabytes = run(study, "all", cores=2)
         wall = time.perf_counter() - start
@@ -56,7 +68,7 @@ def main():
     print(f"  {seconds:.0f} CPU s, {wall:.0f} s on two cores, largest process {megabytes:.0f} MB")
     print(f"  with nothing to do: {idle_seconds:.1f} CPU s, {idle_wall:.1f} s")
     print(f"cvxpy: {baseline:.0f} CPU s for {draws:,} paths, extrapolated from {len(paths)}")
-    print(f"the study takes 1/{baseline / seconds:.1f} of that; the target is 1/20")
+    print(f"the study takes 1/{baseline / seconds:.1f} of that")
 
 
 if __name__ == "__main__":
