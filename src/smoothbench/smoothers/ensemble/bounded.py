@@ -28,6 +28,7 @@ _MANY_EVENTS = 10  # expected at a point, for y to be near enough to Gaussian
 _LEVEL_PRIOR, _LINKED_PRIOR = 0.4, 0.6  # of the further members, against 1 for the usual ones
 _LEAST_DISPERSION = 1e-12
 _FAR_OVER = 3.0  # a dispersion, over the nominal, from which the variance may follow a higher power
+_FEWEST = 200  # points, to tell correlation from signal where events are few
 _WARY = 0.7  # the correlation that the first level allows for
 _FAR_ZERO = 10.0  # in half ranges of y, from its middle
 
@@ -166,6 +167,8 @@ def _with_correlation(points: Points, law: _Law, given: float | None) -> _Law:
     most = min(1.5 * seen, 0.95)  # the cut and the level have each taken a part of it
     if given is None and not wary.counted and np.median(wary.events) < 0.5:
         return law._replace(correlation=most)  # too far from Gaussian for the likelihood to judge
+    if given is None and n < _FEWEST and np.median(wary.events) < _MANY_EVENTS:
+        return law
     found = estimate_correlation(white, given)[0]
     law = law._replace(correlation=given or min(found.correlation, most))
     growth = float(np.mean(found.variance / white.variance))
