@@ -15,6 +15,8 @@ X = np.linspace(0, 1, 600)
 WAVE = np.cos(7 * X)
 FEATURES = WAVE + (X > 0.3) + 2 * np.exp(-(((X - 0.7) / 0.008) ** 2))
 RATE = 0.1 + 0.1 * X
+CYCLES = np.exp(np.sin(30 * X))
+FAST = np.sin(230 * X)
 
 
 def autoregression(rng, correlation):
@@ -35,6 +37,9 @@ CASES = {
     "skewed": (WAVE, lambda rng: WAVE + 0.2 * (rng.exponential(size=600) - 1), 1.3),
     "rounded": (2 * WAVE, lambda rng: np.round(2 * WAVE + 0.4 * rng.normal(size=600)), 1.2),
     "counts": (2 + FEATURES, lambda rng: rng.poisson(2 + FEATURES), 1.3),
+    "gamma": (CYCLES, lambda rng: rng.gamma(4, CYCLES / 4), 1.1),
+    "overdispersed": (4 + WAVE, lambda rng: rng.negative_binomial(3, 3 / (7 + WAVE)), 1.3),
+    "faint fast wave": (FAST, lambda rng: FAST + rng.normal(size=600), 1.3),
     "rare events": (RATE, lambda rng: rng.random(600) < RATE, 1.5),
     "mostly zero": (RATE, lambda rng: (rng.random(600) < RATE) * rng.exponential(size=600), 1.5),
 }
@@ -97,6 +102,31 @@ def test_dropouts_are_ignored(rows, decimals):
     fit = smooth(X, y)
     assert np.abs(fit.fitted - 37 - 0.3 * WAVE).max() < 0.15
     assert fit.settings["outliers"] == 2
+
+
+@pytest.mark.parametrize("code", [999, -999])
+@pytest.mark.parametrize("kind", ["skewed", "gamma", "counts", "mostly zero"])
+def test_a_code_for_missing_is_as_good_as_missing(kind, code):
+    y = CASES[kind][1](np.random.default_rng(24)).astype(float)
+    coded, missing = (smooth(X, np.where(np.arange(600) % 299 == 1, v, y)) for v in (code, np.nan))
+    assert_allclose(coded.fitted, missing.fitted)
+    assert coded.settings["outliers"] == missing.settings["outliers"] + 3
+
+
+def test_runs_in_binary_data_are_correlation_and_nights_are_not():
+    rng, sun = np.random.default_rng(25), np.maximum(np.sin(30 * X[::2]), 0)
+    for _ in range(4):
+        fit = smooth(X, autoregression(rng, 0.7) > 0)
+        assert fit.settings["correlation"] > 0.3
+        assert fit.df < 10
+        assert smooth(X[::2], sun * rng.gamma(10, 0.1, 300)).settings["correlation"] == 0
+
+
+def test_few_points_keep_their_family_and_settings():
+    fit = smooth(np.arange(8), [0, 0, 1, 0, 3, 2, 7, 9], family="poisson")
+    assert fit.family == "poisson"
+    assert np.min(fit.band(0.99)) >= 0
+    assert fit.settings.keys() == smooth(X, FEATURES).settings.keys()
 
 
 def test_a_wild_last_point_does_not_steer_the_forecast():

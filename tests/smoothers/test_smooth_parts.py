@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.integrate import quad
 from scipy.linalg import toeplitz
 from scipy.stats import multivariate_normal
 
@@ -13,6 +14,7 @@ from smoothbench.smoothers.ensemble import local_penalty, markov
 from smoothbench.smoothers.ensemble.blend import blend
 from smoothbench.smoothers.ensemble.members import Member
 from smoothbench.smoothers.ensemble.partition import TERMS, partition_posterior
+from smoothbench.smoothers.ensemble.power_law import Tweedie
 from smoothbench.smoothers.ensemble.running import running_mean, running_rank
 from smoothbench.smoothers.ensemble.series import Series
 
@@ -130,6 +132,13 @@ def test_markov_recursions_match_a_sum_over_all_paths():
     total = chances[0].sum()
     assert_allclose(markov.posterior(likelihoods, prior, redraw, drift), chances / total)
     assert markov.log_likelihood(likelihoods, prior, redraw, drift) == pytest.approx(np.log(total))
+
+
+@pytest.mark.parametrize("power", [1.3, 1.9])
+@pytest.mark.parametrize("y", [0.0, 0.4, 7.0])
+def test_tweedie_deviance_is_the_integral_that_defines_it(y, power):
+    integral = quad(lambda t: 2 * (t - y) / t**power, y, 2.0)[0]
+    assert Tweedie(power).deviance(np.array(y), np.array(2.0)) == pytest.approx(integral)
 
 
 def test_blend_weighs_each_member_where_it_fits():

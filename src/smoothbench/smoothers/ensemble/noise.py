@@ -141,7 +141,10 @@ def first_series(points: Points) -> Series:
     roughness = points.differences**2
     inner = roughness.copy()  # near an end, the long window is as short as the other already
     inner[:7] = inner[-7:] = 0
-    usual = np.maximum(running_rank(roughness, 31), running_rank(inner, 15))
+    # A burst of noise spreads both ways, and a cluster of peaks one way.
+    low, middle, high = (running_rank(points.y, 15, rank) for rank in (1, 7, 13))
+    both_ways = np.minimum(high - middle, middle - low) ** 2 * points.weights / 8
+    usual = np.maximum(running_rank(roughness, 31), np.minimum(running_rank(inner, 15), both_ways))
     swollen = roughness > _TOO_LARGE * usual / _CHI2_MEDIAN
     df = (
         _DIFFERENCE_DF * ((points.counts == 1) & (running_mean(swollen.astype(float), 3) == 0))

@@ -21,7 +21,7 @@ _WINDOWS = 7, 21  # of the curve around a point. The wider shows that it tops a 
 # A window and a rank in it, for how sharply the curve bends. The first makes way for a short fast
 # wave. The second is for data with outliers, where a few close together would pass for one.
 _BENDS = (15, 7), (21, 8)
-_NEAR = 2.0  # a point within so many standard deviations is ordinary
+_NEAR, _QUIET = 2.0, 2.5  # in standard deviations: a point within is ordinary, or nearly so
 _REACH = 4.0  # the likeliest distance of an outlier or a peak, in standard deviations
 _PRIOR_OUTLIERS, _PRIOR_PEAKS = 0.5, 0.05  # how many each side is taken to have, before the data
 _SCEPTICISM = 30.0  # where one point in so many is an outlier, neighbours count for half
@@ -56,8 +56,10 @@ def find_outliers(
     )
     # Rows that share an x and agree vouch for each other.
     alone = (points.counts == 1) | (2 * points.scatter > points.weights * (y - around[0]) ** 2)
+    near = np.pad(np.abs(z[0]) < _QUIET, 2)
+    quiet = near[:-4] & near[1:-3] & near[3:-1] & near[4:]  # two ordinary points on each side
     for ranked in _BENDS:
-        distances = z[0] / _allowance(rough, gaps, variance, ranked)
+        distances = z[0] / _allowance(rough, gaps, np.where(quiet, np.inf, variance), ranked)
         spread = max(1.0, float(np.median(np.abs(distances))) / 0.6745)
         distances /= spread
         far, chance = np.flatnonzero(alone & (np.abs(distances) > _NEAR)), np.zeros(len(y))
