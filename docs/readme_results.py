@@ -33,11 +33,11 @@ ANALYSES = ("headline", "tables/mse", "figures/ratios")
 def run_study(scratch: Path) -> Path:
     """The default study's own draws and methods, less the work that cannot move these numbers.
 
-    That is the other exhibits, the real data, and the second solvers, which only confirm a fit.
+    That is the other exhibits, the real data, the paths, and the solvers that confirm a fit.
     """
     config = yaml.safe_load((ROOT / "config" / "config.yaml").read_bytes())
     exhibits = {k: v for k, v in config["exhibits"].items() if k.startswith("fairness")}
-    config |= {"name": "readme", "exhibits": exhibits, "applications": []}
+    config |= {"name": "readme", "exhibits": exhibits, "applications": [], "path": False}
     for method in ("smoothing_spline", "trend_filter"):
         config["options"].setdefault(method, {})["solver"] = "native"
     file = scratch / "readme.yaml"

@@ -25,7 +25,6 @@ Panel = tuple[str, pd.DataFrame]
 
 ROOMY_PANEL_MM, TALLEST_PANEL_MM = 60, 46
 MM_PER_POINT = 25.4 / 72
-CHARACTER = 0.52  # the width of an average character, as a share of the font size
 
 
 @dataclass
@@ -76,7 +75,7 @@ def pages(
     fitting = [mm for mm in journal.widths_mm if mm >= columns * ROOMY_PANEL_MM]
     width = width_mm or min(fitting, default=max(journal.widths_mm))
     line = 1.2 * journal.font_size_pt * MM_PER_POINT
-    characters = int(width / (CHARACTER * journal.font_size_pt * MM_PER_POINT))
+    characters = int(width / (journal.character_pt * MM_PER_POINT))
     room = max(characters // columns - 7, 8)
     titles = _titles([panel[0] if panel else "" for panel in panels], room)
     tall = height * line if height else min(0.56 * width / columns, TALLEST_PANEL_MM)
@@ -87,7 +86,7 @@ def pages(
         places = range(part.start * block, min(part.stop * block, len(panels)))
         shown = {i: panel for i in places if (panel := panels[i])}
         rows = ceil(len(places) / columns)
-        figure = Figure(layout="constrained")
+        figure = Figure((width / 25.4, 1), layout="constrained")
         spec = figure.add_gridspec(rows, columns)
         grid: dict[tuple[int, int], Axes] = {}
         namesakes: dict[str, Axes] = {}
@@ -102,7 +101,7 @@ def pages(
             _tidy(grid, most_ticks=4 if columns > 2 else 6)
             legend_lines = _legend(figure, characters)
             whole = min(rows * tall + (legend_lines + 1.5) * line, journal.max_height_mm)
-            figure.set_size_inches(width / 25.4, whole / 25.4)
+            figure.set_figheight(whole / 25.4)
             yield Plot(figure, pd.concat(data for _, data in shown.values()), caption)
 
 
@@ -191,15 +190,13 @@ def _legend(figure: Figure, characters: int) -> int:
         entries |= {k: v for k, v in zip(labels, handles, strict=True) if k not in entries}
     labels = [wrapped(label, characters - 10) for label in entries]
     for rows in range(1, len(labels) + 1):
-        stacks = even_parts(len(labels), rows)
-        widths = [max(map(len, labels[stack])) + 9 for stack in stacks]
-        if sum(widths) <= characters or len(stacks) == 1:
-            legend = figure.legend(
-                entries.values(), labels, loc="outside upper center", ncols=len(stacks)
-            )
-            for key in legend.get_lines():  # a dot of the data would be too small to see
-                key.set_markersize(max(key.get_markersize(), 6 * (key.get_marker() == ".")))
+        columns = ceil(len(labels) / rows)
+        legend = figure.legend(entries.values(), labels, loc="outside upper center", ncols=columns)
+        for key in legend.get_lines():  # a dot of the data would be too small to see
+            key.set_markersize(6 if key.get_marker() == "." else key.get_markersize())
+        if columns == 1 or legend.get_window_extent().width < 0.98 * figure.bbox.width:
             return rows + 1
+        legend.remove()
     return 0
 
 

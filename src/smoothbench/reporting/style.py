@@ -81,6 +81,11 @@ class Journal(BaseModel):
         return next((font for font in self.font if font in installed), "DejaVu Sans")
 
     @property
+    def character_pt(self) -> float:
+        """The width to allow for an average character. DejaVu is wider than the journals' fonts."""
+        return self.font_size_pt * (0.61 if "DejaVu" in self.installed_font else 0.52)
+
+    @property
     def rc(self) -> dict[Any, Any]:
         """Matplotlib settings: one text size, embedded TrueType fonts, no line under 0.3 pt."""
         font = self.installed_font
