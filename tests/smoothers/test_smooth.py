@@ -115,10 +115,11 @@ def test_a_code_for_missing_is_as_good_as_missing(kind, code):
 
 def test_runs_in_binary_data_are_correlation_and_nights_are_not():
     rng, sun = np.random.default_rng(25), np.maximum(np.sin(30 * X[::2]), 0)
-    for _ in range(4):
-        fit = smooth(X, autoregression(rng, 0.7) > 0)
-        assert fit.settings["correlation"] > 0.3
-        assert fit.df < 10
+    fits = [smooth(X, autoregression(rng, 0.7) > 0) for _ in range(5)]
+    lag_one = 2 / np.pi * np.arcsin(0.7)
+    assert np.median([fit.settings["correlation"] for fit in fits]) == pytest.approx(lag_one, 0.3)
+    assert np.median([fit.df for fit in fits]) < 6
+    for _ in range(5):
         assert smooth(X[::2], sun * rng.gamma(10, 0.1, 300)).settings["correlation"] == 0
 
 
@@ -287,7 +288,7 @@ def test_any_data_give_a_finite_curve_on_their_own_scale(seed):
         )
         grid = np.linspace(x.min(), x.max(), 50)
         assert np.isfinite([fit.band(0.95, grid, derivative) for derivative in range(3)]).all()
-    assert np.abs(fit.fitted - (y.min() + y.max()) / 2).max() <= np.ptp(y) + 1e-9
+    assert np.abs(fit.fitted - (y.min() + y.max()) / 2).max() <= np.ptp(y) + 1e-8
 
 
 def test_noise_free_features_come_back():

@@ -1,94 +1,37 @@
-"""Noise whose variance follows the mean: counts, proportions, and amounts that are often zero."""
+"""Noise whose variance follows the mean: counts, proportions, and positive amounts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.ensemble import level
+from smoothbench.smoothers.ensemble.bounds import (
+    LEAST_DISPERSION,
+    Bounds,
+    first_dispersion,
+    local_mean,
+)
 from smoothbench.smoothers.ensemble.correlation import estimate_correlation
 from smoothbench.smoothers.ensemble.members import Member, fit_members
 from smoothbench.smoothers.ensemble.noise import CAUTION, Noise
 from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
 from smoothbench.smoothers.ensemble.points import Points
-from smoothbench.smoothers.ensemble.power_law import Tweedie, grows_with_mean, likeliest_family
+from smoothbench.smoothers.ensemble.power_law import Tweedie, likeliest_family
 from smoothbench.smoothers.ensemble.running import running_mean
 from smoothbench.smoothers.ensemble.series import Series, relative_gaps
 from smoothbench.smoothers.families import Family, family_named
 
-_PILE, _LEAST_PILE = 0.05, 6  # the share and number of rows on an extreme that show a bound
 _GROSS = 20.0  # the least deviance of an outlier
 _LONG_TAIL = 1.5  # a factor on the dispersion of amounts, whose tail is longer than that of counts
 _REACH = 3.0  # in standard deviations: where a tail is cut for the members
 _MANY_EVENTS = 10  # expected at a point, for y to be near enough to Gaussian
 _LEVEL_PRIOR, _LINKED_PRIOR = 0.4, 0.6  # of the further members, against 1 for the usual ones
-_LEAST_DISPERSION = 1e-12
 _FAR_OVER = 3.0  # a dispersion, over the nominal, from which the variance may follow a higher power
 _FEWEST = 200  # points, to tell correlation from signal where events are few
 _WARY = 0.7  # the correlation that the first level allows for
-_FAR_ZERO = 10.0  # in half ranges of y, from its middle
-
-
-@dataclass(frozen=True)
-class Bounds:
-    """(y - origin) / unit has the range of `family`, and a multiple of its variance.
-
-    That multiple, the dispersion, is `nominal` for a row of weight 1 if the data are true counts.
-    """
-
-    family: Family
-    origin: float
-    unit: float
-    nominal: float
-
-    @classmethod
-    def of(cls, family: Family, sample: Sample) -> "Bounds":
-        nominal = 1 / sample.design.weight_unit
-        return cls(family, -sample.centre / sample.scale, 1 / sample.scale, nominal)
-
-    @classmethod
-    def shown_by(cls, points: Points) -> "Bounds | None":
-        """An extreme of y is a bound if rows pile up on it and keep leaving it."""
-        rows = points.rows
-        low, high = float(rows.min()), float(rows.max())
-        at_low, at_high = _is_pile(rows == low), _is_pile(rows == high)
-        if not (at_low or at_high):
-            return None
-        two_sided = (at_low and at_high) or np.all((rows == low) | (rows == high))
-        origin, end = (low, high) if at_low else (high, low)
-        step = np.diff(np.unique(rows)).min() / (high - low) * points.usual_weight
-        bounds = cls(
-            family_named("binomial" if two_sided else "poisson"), origin, end - origin, step
-        )
-        # Rounding piles rows up too, but with far less scatter than counts of that step have.
-        return (
-            bounds if _first_dispersion(bounds.natural(points), bounds.family) > step / 2 else None
-        )
-
-    @classmethod
-    def of_amounts(cls, points: Points, sample: Sample) -> "Bounds | None":
-        """Zero is a bound if no y is under it, and the noise dwindles on the way to it."""
-        zero = -sample.centre / sample.scale
-        if not -_FAR_ZERO < zero <= points.rows.min() + 1e-12:
-            return None
-        step = np.diff(np.unique(points.rows)).min() / (1 - zero) * points.usual_weight
-        bounds = cls(family_named("poisson"), zero, 1 - zero, step)
-        return bounds if grows_with_mean(bounds.natural(points)) else None
-
-    def natural(self, points: Points) -> Points:
-        """On the scale of the family."""
-        y, rows = (self._inwards(each) for each in (points.y, points.rows))
-        return replace(points, y=y, rows=rows, scatter=points.scatter / self.unit**2)
-
-    def clip(self, mean: Floats) -> Floats:
-        return self.origin + self.unit * self._inwards(mean)
-
-    def _inwards(self, y: Floats) -> Floats:
-        return self.family.clip((y - self.origin) / self.unit)
 
 
 def estimate_bounded_noise(
@@ -142,16 +85,17 @@ class _Law(NamedTuple):
 
 def _first_law(points: Points, bounds: Bounds) -> _Law:
     family = bounds.family
-    expected = family.variance(_local_mean(points)) * bounds.nominal
+    expected = family.variance(local_mean(points)) * bounds.nominal
     busy = expected > 0.7 * bounds.nominal**2 / points.weights
     # Jumps and peaks swell the mean of the squares, but hardly their median.
     typical = np.median(points.differences[busy] ** 2 / expected[busy]) / 0.455 if busy.any() else 1
-    if _first_dispersion(points, family) < (1.3 if typical > 1.3 else _FAR_OVER) * bounds.nominal:
+    first = first_dispersion(points, family) / bounds.nominal
+    if first < (1.3 if typical > 1.3 else _FAR_OVER):
         return _Law(family, bounds.nominal, None)
-    if family.name == "poisson" and _first_dispersion(points, family) > _FAR_OVER * bounds.nominal:
-        local, squares = _local_mean(points), points.differences**2 + points.scatter + 1e-100
+    if family.name == "poisson" and first > _FAR_OVER:
+        local, squares = local_mean(points), points.differences**2 + points.scatter + 1e-100
         family = likeliest_family(squares, points.counts, local + local.mean() / 20)
-    return _Law(family, bounds.nominal, np.full(len(points.y), _first_dispersion(points, family)))
+    return _Law(family, bounds.nominal, np.full(len(points.y), first_dispersion(points, family)))
 
 
 def _with_correlation(points: Points, law: _Law, given: float | None) -> _Law:
@@ -244,7 +188,7 @@ class _Model:
         df = points.counts - np.minimum(pilot.variance * self.cautious.precisions, 0.99)
         # A square varies more, and so tells less, where few events are expected.
         worth = (1 - outliers.chance) / (1 + 1.5 * points.counts / self.events)
-        squares, df = worth * (squares + _LEAST_DISPERSION * self._slope * df), worth * df
+        squares, df = worth * (squares + LEAST_DISPERSION * self._slope * df), worth * df
         excess = np.log(np.sum(squares / self._slope) / df.sum() / self._law.nominal)
         doubt = np.sqrt(2 / df.sum())  # too low a dispersion costs far more than too high a one
         if -0.1 - 3 * doubt < excess < 0.1 + 1.5 * doubt:
@@ -252,7 +196,7 @@ class _Model:
         if family.name == "poisson" and excess > np.log(_FAR_OVER):
             family = likeliest_family(squares, df, self.mean)
         squares /= family.variance(self.mean)
-        curve = level.variance_curve(squares, df, _LEAST_DISPERSION, level.SLOW)
+        curve = level.variance_curve(squares, df, LEAST_DISPERSION, level.SLOW)
         curve *= np.sum(squares / curve) / df.sum()
         return self._law._replace(family=family, dispersion=curve)
 
@@ -278,18 +222,3 @@ class _Model:
 def _single(values: Floats) -> Floats:
     """At a million points memory is tight, and such data never have seven digits."""
     return cast(Floats, values.astype(np.float32))
-
-
-def _is_pile(on: NDArray[np.bool_]) -> bool:
-    enough = np.count_nonzero(on) >= max(_PILE * len(on), _LEAST_PILE)
-    return bool(enough and np.count_nonzero(np.diff(on)) >= _LEAST_PILE)
-
-
-def _local_mean(points: Points) -> Floats:
-    return running_mean(points.y * points.weights, 7) / running_mean(points.weights, 7)
-
-
-def _first_dispersion(points: Points, family: Family) -> float:
-    local = _local_mean(points)
-    found = np.sum(points.differences**2) / family.variance(local).sum()
-    return max(float(found), _LEAST_DISPERSION)

@@ -11,7 +11,8 @@ from smoothbench.smoothers import inputs
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Design, Sample
 from smoothbench.smoothers.ensemble.blend import blend
-from smoothbench.smoothers.ensemble.bounded import Bounds, estimate_bounded_noise
+from smoothbench.smoothers.ensemble.bounded import estimate_bounded_noise
+from smoothbench.smoothers.ensemble.bounds import Bounds
 from smoothbench.smoothers.ensemble.curve import BlendCurve, polish
 from smoothbench.smoothers.ensemble.local_penalty import orders_for
 from smoothbench.smoothers.ensemble.members import fit_members
@@ -39,7 +40,8 @@ def smooth(
 
     Many fits are blended with weights that change along x: a Bayesian piecewise polynomial,
     and splines of three orders with a local penalty. So the curve follows jumps, kinks and peaks.
-    The noise may be uneven, skewed, correlated or have outliers. Deterministic, and O(n).
+    The noise may be uneven, skewed or correlated, grow with the mean, or have outliers.
+    Deterministic, and O(n).
 
     Parameters
     ----------
@@ -62,8 +64,8 @@ def smooth(
     Returns
     -------
     Fit
-        Its `settings` hold the kind of ``noise`` found, the ``correlation`` used, and the number
-        of ``outliers``.
+        Its `settings` hold the kind of ``noise`` found (``"symmetric"``, ``"skewed"``,
+        ``"counts"`` or ``"amounts"``), the ``correlation`` used, and the number of ``outliers``.
     """
     distribution, given = family_named(family), _given_correlation(correlation)
     if not isinstance(robust, bool | np.bool_):

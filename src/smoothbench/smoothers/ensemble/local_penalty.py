@@ -22,7 +22,7 @@ from smoothbench.smoothers.search import Minimum, Search
 ORDERS = 2, 4, 6
 _LONG = 500_000  # points, over which the highest order would take too much memory
 # How far the local sums reach, in degrees of freedom. Each takes a SIMD lane.
-MEMORIES = np.array([1.0, 2.5, 8.0, 1e6])
+MEMORIES = np.array([1.0, 2.5, 8.0, 1e6])  # the last stands for one lam throughout
 _WIDTH = len(MEMORIES)
 # A trace ignores that the penalties were chosen from y. Measured by perturbing y, the true
 # divergence is larger by about this factor, which SURE and the band both need.
