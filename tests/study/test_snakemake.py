@@ -87,10 +87,8 @@ def test_a_dry_run_counts_the_fits_and_the_graph_and_lint_are_clean(small):
 
 
 def test_a_dry_run_for_slurm_lists_the_jobs_that_would_run(small):
-    pytest.importorskip("snakemake_executor_plugin_slurm")
-    output = small.run(
-        "--profile", "profiles/slurm", "-n", "--config", "job_size=2", "batch_size=1"
-    )
+    profile = "--profile", "profiles/slurm", "--executor", "local"  # .ci/slurm has the executor
+    output = small.run(*profile, "-n", "--config", "job_size=2", "batch_size=1")
     assert re.search(r"(?m)^fit +4$", output)
 
 
