@@ -4,7 +4,7 @@
 
 name: extended_mgcv
 seed: 2024
-replicates: 10
+replicates: 5
 
 functions: [mexican_hat, doppler, blocks, bumps, heavisine, sine]
 sample_sizes: [256]
