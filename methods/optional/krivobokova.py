@@ -30,7 +30,8 @@ _PAIR = np.exp([-_NUDGE, _NUDGE])
 _LONGEST_STEP = 3.0  # in log lam
 _FULL_STEPS = 20  # later ones are halved, as a climb that is still going is often circling
 _MOST_STEPS = 50
-_LEAST_NOISE = 0.1  # of the mean variance: a run of equal y must not outweigh all the rest
+# Of the mean variance. A run of equal y must not outweigh the rest, nor a noisy peak go unseen.
+_NOISE_LIMITS = 0.1, 3.0
 _FAR = 20  # median squares: 3 sd, which 0.3% of normal residuals pass
 _SETTLED = 1e-3  # noise variances: the sum of squared changes in the fit, at the last step
 
@@ -63,17 +64,15 @@ def fit(
 def corrected(spline: LocalPenalty, lams: Floats) -> tuple[Sample, Floats] | None:
     """The sample less any outliers, and its relative noise variance. None if both are in order."""
     sample, (fitted, leverages) = spline.sample, spline.fitted_and_leverages(lams)
-    noise, uneven = noise_variance(sample, fitted, leverages), noise_is_uneven(sample, fitted)
-    if not uneven:
-        noise = np.full_like(noise, noise.mean())
-    squares = sample.weights * (sample.y - fitted) ** 2 / (noise * np.maximum(1 - leverages, 1e-3))
+    noise = noise_variance(sample, fitted, leverages)
+    if noise_is_uneven(sample, fitted):
+        return sample, np.clip(noise / noise.mean(), *_NOISE_LIMITS)
+    squares = sample.weights * (sample.y - fitted) ** 2 / np.maximum(1 - leverages, 1e-3)
     # Narrow peaks draw the fit to lone points too, but leave no far residuals elsewhere.
     heavy_tails = np.sum(squares > _FAR * np.median(squares)) > 2 + len(squares) / 100
     if heavy_tails and spline.chases_noise(leverages):
-        sample = pulled_in(sample, noise)
-    elif not uneven:
-        return None
-    return sample, np.maximum(noise / noise.mean(), _LEAST_NOISE)
+        return pulled_in(sample, np.full_like(noise, noise.mean())), np.ones_like(noise)
+    return None
 
 
 def noise_is_uneven(sample: Sample, fitted: Floats) -> bool:
