@@ -6,11 +6,12 @@ import numpy as np
 
 from methods._prepared import Prepared
 from smoothbench.fit import Fit, Floats
-from smoothbench.selection import least_gcv
+from smoothbench.selection import SETTING_PRICE, log_gcv, walk
 
 
 class BestDegree:
-    """Each degree tunes its own lam, and GCV chooses among those fits.
+    """Each degree tunes its own lam, and GCV chooses among those fits, with the price on df
+    that the adaptive P-spline pays between its settings.
 
     Held-out points cannot tell on which side of a jump they lie, so cross-validation would hide
     the merit of degree 0.
@@ -24,7 +25,12 @@ class BestDegree:
 
     def fit(self, y: Floats) -> Fit:
         if self._latest is None or not np.array_equal(y, self._latest[0]):
-            best = least_gcv([each.fit(y) for each in self._by_degree.values()], y)
+            fits = [each.fit(y) for each in self._by_degree.values()]
+            rss = np.array([np.sum((y - fit.fitted) ** 2) for fit in fits])
+            df = np.array([fit.df for fit in fits], float)
+            scores = log_gcv(len(y), rss, df) + SETTING_PRICE * df / len(y)
+            order = np.lexsort((-rss, df))
+            best = fits[order[walk(len(y), df[order].tolist(), scores[order].tolist())[0]]]
             candidates = {"degree_candidates": np.array(sorted(self._by_degree), float)}
             self._latest = y.copy(), replace(best, settings={**best.settings, **candidates})
         return self._latest[1]

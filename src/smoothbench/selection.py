@@ -21,6 +21,9 @@ from numpy.typing import NDArray
 from smoothbench.fit import Fit, Floats
 
 REACH = 0.25
+# A df ignores that weights or knots came from y, and a search over settings exploits that. So
+# between settings each df counts 1.4 times: log GCV gains this, times df / n.
+SETTING_PRICE = 2 * 0.4
 _TRUSTED = 0.5
 _NO_DF = 1e-7  # residual df under which a fit interpolates, and its GCV is 0 / 0
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smoothbench.fit import Floats
+from smoothbench.selection import SETTING_PRICE
 from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.held_out import Errors, HeldOut, advantage
 from smoothbench.smoothers.likelihood import LikelihoodProblem
@@ -18,9 +19,6 @@ Setting = tuple[int, float]  # window, power
 _FIRST_POWER = 8.0
 # Steps in the lists of windows and powers. A higher power can make up for a shorter window.
 _MOVES = (0, 1), (0, -1), (1, 0), (-1, 0), (-1, 1), (1, -1)
-# A trace ignores that the weights came from y, so GCV rewards weights that follow single residuals.
-# Between settings each df therefore counts 1.4 times: the log score gains this, times df / n.
-_DF_PRICE = 2 * 0.4
 _MORE_NOISE = 2.5  # GCV's fit may follow this many times the noise that the plain P-spline does
 _TIE = 1e-9  # of a log score. It goes to the earlier, simpler setting
 _CLEAR = 1.5  # standard errors by which any other fit must beat the plain P-spline
@@ -50,7 +48,7 @@ def choose_setting(
         best = first
     else:
         # Cross-validation weighs each fold afresh, and so is not flattered.
-        price = 0.0 if tuning.criterion == "cv" else _DF_PRICE / tuning.rows(sample)
+        price = 0.0 if tuning.criterion == "cv" else SETTING_PRICE / tuning.rows(sample)
         best = _climb(lambda setting: pose(setting).search, candidates, price)
         if may_be_plain and not _beats(pose(best).search, pose(plain).search.minimum(), price):
             best = plain
@@ -70,7 +68,7 @@ def _guarded(
     baseline = pose(plain)
     sample, order = baseline.sample, baseline.basis.order
     held_out, rows = HeldOut(sample), baseline.tuning.rows(sample)
-    price = _DF_PRICE / rows
+    price = SETTING_PRICE / rows
 
     def errors(setting: Setting, lams: Floats) -> Errors:
         return held_out.errors(pose(setting).chain, lams)

@@ -22,6 +22,7 @@ _ROUGH_SHARE, _ROUGH_DF = 0.3, 12  # a rough fit has this share of the df, and t
 _SUSPECT = 2.0  # more than Gaussian noise leaves
 _PEAKS = 5.0  # so much that a few points must make it
 _OVER_SPIKES = 3.0  # and of the spikes' variance: so much that it must be signal
+_CLEAR_IN_RUNS = 1.5  # times the error, or standard errors: counts need more proof
 _DEEP = 20.0  # times lower: a fall of GCV that a few close x seldom give by chance
 
 
@@ -81,11 +82,14 @@ def settle_doubt(
     smooth = search_by(BLEND, soft_cap=rough_df / 2) if df > rough_df else blend
     lams = [smooth.minimum().lam, lam, gcv.minimum().lam]
     at_smooth, at_blend, at_gcv = held_out.by_point(chain, lams)
+    clear = _CLEAR_IN_RUNS if held_out.has_runs else 1.0
     if df > rough_df and (
-        at_blend.sum() < at_smooth.sum() or advantage(held_out.spike_errors, at_smooth) > 1
+        clear * at_blend.sum() < at_smooth.sum()
+        or advantage(held_out.spike_errors, at_smooth) > clear
     ):
-        # Between uneven x, a fit as close as Cp's can swing far beyond the data.
-        return _roughest(blend, gcv, search_by(MALLOWS) if held_out.is_even else gcv)
+        # Runs hide the noise from Cp. And between uneven x, so close a fit can swing far out.
+        with_cp = held_out.is_even and not held_out.has_runs
+        return _roughest(blend, gcv, search_by(MALLOWS) if with_cp else gcv)
 
     # Third: GCV is lower at the rough end, and its fit predicts a typical point clearly better.
     # Fast waves do this. Among runs of equal y it would prove nothing.

@@ -137,6 +137,8 @@ class HeldOut:
     def noise_variance(self) -> float:
         """From the median bend, which jumps do not inflate. Spikes can up to double it, as the
         median falls short under uneven noise."""
+        if self.has_runs and np.count_nonzero(self._spikes) > _RUNS / 2 * len(self._spikes):
+            return self.spike_variance  # counts, whose runs would mislead the median
         middle = len(self._bends) // 2
         self._bends.partition(middle)
         by_median = float(self._bends[middle]) / _NORMAL_MEDIAN
