@@ -95,7 +95,8 @@ def speed_ups(rows, limit):
 
     def errors(ours, peer, n):
         ratios = (by_signal(rows, ours, n).mse / by_signal(rows, peer, n).mse).dropna()
-        ends = dict.fromkeys(f"{end:.2f}" for end in (ratios.min(), ratios.max()))
+        extremes = ratios.min(), ratios.max()
+        ends = dict.fromkeys(f"{end:.{3 if end < 0.01 else 2}f}" for end in extremes)
         return " to ".join(ends) if len(ratios) else ""
 
     header = ["Ours", "Peer", *(f"n = {n:,}" for n in sizes), *(f"Error, n = {n:,}" for n in small)]
