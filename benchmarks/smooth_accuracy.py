@@ -1,6 +1,6 @@
 """The figures of docs/smooth.md: the error of `smooth`, over that of other smoothers.
 
-Name parts to run only those. `noise` needs R. All of them take about 5 CPU minutes.
+Name parts to run only those. `noise` and `ambiguities` need R. All of them take about 5 CPU minutes.
 """
 
 import argparse
@@ -192,7 +192,37 @@ def losses(rng, replicates=20):
     report("100 points, against the raw data", rows)
 
 
-PARTS = [noise, correlated, derivatives, smash, poisson, mixes, losses]
+def ambiguities(rng, replicates=20):
+    """Where the data could be read in two ways."""
+    x = (np.arange(128) + 0.5) / 128
+    f = cases.SIGNALS["bumps"](x)
+    draws = [(x, f, f + f.std() / 7 * rng.normal(size=128)) for _ in range(replicates)]
+    rows = {
+        f"robust={on}": {"bumps": compare(draws, f.var() / 49, robust=on)} for on in (True, False)
+    }
+    report("Peaks one point wide, against the raw data", rows)
+
+    x, rows = (np.arange(500) + 0.5) / 500, {}
+    kinds = cases.CORRELATED_BOUNDED | {"AR(1), 0.7": cases.CORRELATED["AR(1), 0.7"]}
+    for label, kind in kinds.items():
+        walks = np.cumsum(rng.normal(size=(replicates, 500)), axis=1)
+        truths = walks if label.startswith("AR") else [cases.UNSEEN["seasons"](x)] * replicates
+        draws = [(x, *kind(rng, x, f)) for f in truths]
+        rows[label] = {
+            "best lam": compare(draws, best_spline_error(draws)),
+            "smooth.spline": compare(draws, smooth_spline_error(draws)),
+        }
+    report("Seasons in correlated rain and counts, and a random walk in AR(1) noise", rows)
+
+    rows = {}
+    for label, errors in ("Gaussian", rng.normal), ("exponential", rng.exponential):
+        f = np.full(500, float(label == "exponential"))
+        draws = [(x, f, errors(size=500)) for _ in range(5 * replicates)]
+        rows[label] = {"constant": compare(draws, smooth_spline_error(draws))}
+    report("No signal, against smooth.spline", rows)
+
+
+PARTS = [noise, correlated, derivatives, smash, poisson, mixes, losses, ambiguities]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

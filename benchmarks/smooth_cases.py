@@ -113,6 +113,26 @@ CORRELATED = {f"AR(1), {rho}": filtered([1], [1, -rho]) for rho in (0.3, 0.5, 0.
 }
 
 
+def wet_spells(rng, mean):
+    """Rain on three days in ten, which tend to follow one another."""
+    wet = autoregression(rng, len(mean), 0.6) > 0.524
+    return wet * rng.exponential(mean / 0.3)
+
+
+def swinging_rate(rng, mean):
+    return rng.poisson(mean * np.exp(0.5 * autoregression(rng, len(mean), 0.7) - 0.125))
+
+
+def autoregression(rng, n, rho):
+    return lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=n + 200))[200:]
+
+
+CORRELATED_BOUNDED = {
+    "wet spells": around_mean(1, 5, wet_spells),
+    "counts at a swinging rate": around_mean(1, 6, swinging_rate),
+}
+
+
 def smash_signals(x):
     """Bumps, blocks and HeaviSine as Xing, Carbonetto and Stephens scale them, from 0 to 3."""
     heavisine = study_function("heavisine")(x)

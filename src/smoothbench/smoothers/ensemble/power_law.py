@@ -12,7 +12,7 @@ from smoothbench.smoothers.ensemble.running import running_mean
 from smoothbench.smoothers.families import Family, Poisson, family_named
 
 _POWERS = np.array([1.0, 1.3, 1.6, 1.9])  # short of the gamma's 2, under which no y can be 0
-_LEAST_SPREAD = 0.1  # sd over mean. With less, the noise is as good as Gaussian
+_LEAST_SPREAD = 0.17  # sd over mean. With less, the noise is as good as Gaussian
 _PRICE = 2.0  # in log likelihood
 
 
