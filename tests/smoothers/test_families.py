@@ -209,6 +209,14 @@ def test_a_long_run_of_zeros_or_ones_narrows_the_band():
     assert 0.9 < low[2] < 0.99
 
 
+@every_spline
+@pytest.mark.parametrize("end", [0, -1])
+def test_one_count_at_an_end_of_the_zeros(make, end):
+    y = np.zeros(200)
+    y[end] = 50
+    assert_allclose(make(X, family="poisson").fit(y).predict(X), y, atol=1e-3)
+
+
 def test_rates_without_their_exposure_give_the_same_curve_in_any_unit():
     y = 1.01 * draw("poisson", weights=np.ones(200))
     small, large = (PSpline(X, family="poisson").fit(unit * y) for unit in (1e-6, 0.1))

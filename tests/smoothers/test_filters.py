@@ -7,9 +7,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from smoothbench import SmoothingSpline
-from smoothbench.smoothers.design import Design
-from smoothbench.smoothers.kernels.chain import Chain
-from smoothbench.smoothers.smoothing_spline import KnotBasis
 
 RNG = np.random.default_rng(0)
 DESIGNS = {
@@ -52,14 +49,11 @@ def test_values_and_variances_keep_their_digits_at_any_lam(x):
         assert_allclose(fit.predict(x), fit.fitted, atol=1e-6)
 
 
-def test_the_log_determinant_moves_as_the_chains_does():
-    sample = Design.of(RNG.uniform(size=500), None, 4).sample(RNG.normal(size=500))
-    gaps = []
-    for lam in 1e-8, 1.0, 1e12:
-        chain = KnotBasis(sample.design).chain(sample, None)
-        chain.weights = RNG.exponential(size=500)
-        gaps.append(chain.solve_one(lam)[2] - Chain.solve_one(chain, lam)[2])
-    assert np.ptp(gaps) < 1e-7
+@pytest.mark.parametrize("heavy", [1e7, 1e18])
+def test_a_point_may_be_pinned_by_a_huge_weight(heavy):
+    x, weights, y = DESIGNS["random"], np.r_[np.ones(7), heavy], np.sin(np.arange(8))
+    fit = SmoothingSpline(x, weights=weights).fit(y, lam=0.5)
+    assert_allclose(fit.fitted, exact_covariance(x, weights, 0.5) @ (weights * y), atol=1e-7)
 
 
 def test_a_curve_that_has_lost_its_digits_is_refused():

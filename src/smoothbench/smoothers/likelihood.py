@@ -255,7 +255,9 @@ class LikelihoodProblem(Problem):
         return list(errors)
 
     def _scoring_of(self, part: Sample) -> Scoring:
-        return Scoring(replace(self.basis.chain(part, self._weigh), y=self._means), self.family)
+        # The general chain, whatever the basis: working weights can differ by any factor.
+        chain = Basis.chain(self.basis, part, self._weigh)
+        return Scoring(replace(chain, y=self._means), self.family)
 
     def _at_rows(self, values: Floats) -> Floats:
         group = self.sample.design.group

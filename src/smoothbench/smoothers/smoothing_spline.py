@@ -11,7 +11,7 @@ from smoothbench.smoothers.design import Design, Sample
 from smoothbench.smoothers.families import FamilyName
 from smoothbench.smoothers.kernels.chain import Chain, Rows
 from smoothbench.smoothers.kernels.compiling import kernel
-from smoothbench.smoothers.kernels.filters import KnotChain
+from smoothbench.smoothers.kernels.filters import MOST_WEIGHT_RATIO, KnotChain
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 from smoothbench.smoothers.spline_smoother import SplineSmoother
 
@@ -72,8 +72,10 @@ class KnotBasis(Basis):
         self.rough_log_lam = math.log(0.01 * ordered[steps // 2] ** 3)
 
     def chain(self, sample: Sample, weigh: Weigh | None) -> Chain:
-        chain = super().chain(sample, weigh)
-        return chain if weigh else KnotChain(**vars(chain), knots=self.knots)
+        chain, weights = super().chain(sample, weigh), sample.weights
+        if weigh or weights[weights.argmax()] > MOST_WEIGHT_RATIO * weights[weights.argmin()]:
+            return chain
+        return KnotChain(**vars(chain), knots=self.knots)
 
     def polynomial(self, states: Floats) -> PiecewisePolynomial:
         before, length = self._lengths[1:-1], self._lengths[2:]

@@ -129,7 +129,10 @@ def _smooth_with_holes(
     # Near interpolation, a knot with no weight would cost digits.
     if not (plain and isinstance(chain, KnotChain) and scaled > np.exp(basis.rough_log_lam - 10)):
         return
-    enough = np.count_nonzero(~np.isnan(curves[holed]), axis=1) >= design.fewest
+    seen = ~np.isnan(design.from_rows(curves[holed]))
+    span = design.u[::-1][seen[:, ::-1].argmax(axis=1)] - design.u[seen.argmax(axis=1)]
+    # So would a long extrapolation from one tight cluster.
+    enough = (seen.sum(axis=1) >= design.fewest) & (span > 0.01 * design.u[-1])
     for places in _parts(holed[enough], LANES):
         y = design.from_rows(curves[places])
         seen, centre = ~np.isnan(y), np.nanmean(y, axis=1, keepdims=True)

@@ -71,8 +71,8 @@ def _place(knot: int, gain: int) -> int:
 def _record_move(belief: Belief, gap: float, wander: Lanes, gains: Floats, at: int) -> Belief:
     """`move`, for a belief about a y of 0. Its matrix is stored by columns."""
     ll, ls, ss, det, zero, _ = belief
-    of_level = move((ll, ls, ss, det, zero + 1.0, zero), gap, wander)[0]
-    of_slope = move((ll, ls, ss, det, zero, zero + 1.0), gap, wander)[0]
+    of_level = move((ll, ls, ss, det, zero + 1.0, zero), gap, wander)
+    of_slope = move((ll, ls, ss, det, zero, zero + 1.0), gap, wander)
     for part in range(2):
         store(gains, at + part * _WIDTH, of_level[4 + part])
         store(gains, at + (2 + part) * _WIDTH, of_slope[4 + part])

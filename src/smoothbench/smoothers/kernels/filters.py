@@ -7,9 +7,9 @@ there. One filter gathers that from the left and another from the right, and the
 A *belief* is (ll, ls, ss, det, l, s): the precision matrix of the level and the slope, its
 determinant, and the precision times the mean. The slope points towards the data behind the
 belief. With that sign, and the determinant carried along, no precision is a small difference.
+A mean can be one, where a single weight dwarfs the rest, so the weights must be of like size.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -19,10 +19,11 @@ import numpy as np
 from smoothbench.fit import Floats
 from smoothbench.smoothers.kernels.chain import Chain
 from smoothbench.smoothers.kernels.compiling import inline, kernel
-from smoothbench.smoothers.kernels.lanes import Lanes, load, split, spread, store, zeros
+from smoothbench.smoothers.kernels.lanes import Lanes, load, spread, store, zeros
 
 Belief = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
+MOST_WEIGHT_RATIO = 1e8
 _TOLERANCE = 1e-4
 
 
@@ -33,39 +34,26 @@ class KnotChain(Chain):
     knots: Floats
 
     def smooth_lanes(self, lams: Floats, room: Floats, values: Floats, variances: Floats) -> None:
-        self._filter(lams, room, values, variances)
-
-    def solve_one(self, lam: float) -> tuple[Floats, Floats, float]:
-        """The log-determinant leaves out a term that depends on the knots alone."""
-        values, variances = np.empty(len(self.y)), np.empty(len(self.y))
-        lanes = values.reshape(-1, 1), variances.reshape(-1, 1)
-        mantissa, exponent = self._filter(np.array([lam]), self.room(1), *lanes)[:, 0].tolist()
-        prior = (self.size - self.order) * math.log(lam)
-        return values, variances, math.log(mantissa) + math.log(2) * exponent + prior
+        points = self.knots, self.weights, self.y
+        _filter_kernel(len(lams), False)(*points, lams, room, values, variances)
 
     def smooth_each(self, lams: Floats, weights: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Values and df, where each column of y has its own lam and its own column of weights."""
         room, values, variances = self.workspace(len(lams))
-        outputs = room, values, variances, np.empty((2, len(lams)))
-        _filter_kernel(len(lams), True)(self.knots, weights.ravel(), y.ravel(), lams, *outputs)
+        points = self.knots, weights.ravel(), y.ravel()
+        _filter_kernel(len(lams), True)(*points, lams, room, values, variances)
         return values, np.einsum("ij,ij->j", weights, variances)
 
     def states(self, lam: float) -> Floats:
         """Checked against the filters, which keep more digits across a huge gap."""
-        states, wanted = super().states(lam), self.solve_one(lam)[0][:-1]
+        states, wanted = super().states(lam), self.solve(np.array([lam]), self.data)[0][0, :-1]
         error = np.abs(np.einsum("ij,ij->i", self.data.entries[:-1], states) - wanted)
-        if not (error * (self.weights[:-1] > 0)).max() <= _TOLERANCE * (1 + np.abs(wanted).max()):
+        if not error.max() <= _TOLERANCE * (1 + np.abs(wanted).max()):
             raise ArithmeticError(
                 "the curve between the data cannot be computed accurately: the gaps in x differ "
                 "by too many powers of ten. Remove outlying x, or transform x"
             )
         return states
-
-    def _filter(self, lams: Floats, room: Floats, values: Floats, variances: Floats) -> Floats:
-        """For one lam, returns the posterior's determinant over the prior's: mantissa, exponent."""
-        determinant, points = np.empty((2, len(lams))), (self.knots, self.weights, self.y)
-        _filter_kernel(len(lams), False)(*points, lams, room, values, variances, determinant)
-        return determinant
 
 
 @cache
@@ -81,24 +69,18 @@ def _filter_kernel(width: int, own: bool) -> Callable[..., None]:
         room: Floats,
         values: Floats,
         variances: Floats,
-        determinant: Floats,
     ) -> None:
         """The beliefs from the left wait in `room`, `values` and `variances`."""
         zero, n = zeros(width), len(knots)
         wander = 1.0 / load(lams, 0, zero)
-        belief, mantissa, exponent = (zero, zero, zero, zero, zero, zero), zero + 1.0, zero
+        belief = zero, zero, zero, zero, zero, zero
         for i in range(n):
             belief = observe(belief, _at(weights, i, width, own, zero), _at(y, i, width, own, zero))
             for part in range(4):
                 store(room, (4 * i + part) * width, belief[part])
             store(values, i * width, belief[4])
             store(variances, i * width, belief[5])
-            belief, loss = move(belief, knots[min(i + 1, n - 1)] - knots[i], wander)
-            if width == 1:
-                mantissa, carried = split(mantissa * loss)
-                exponent += carried
-        store(determinant, 0, mantissa * belief[3])
-        store(determinant, width, exponent)
+            belief = move(belief, knots[min(i + 1, n - 1)] - knots[i], wander)
 
         belief = zero, zero, zero, zero, zero, zero
         for i in range(n - 1, -1, -1):
@@ -110,7 +92,7 @@ def _filter_kernel(width: int, own: bool) -> Callable[..., None]:
             store(values, i * width, value)
             store(variances, i * width, variance)
             belief = observe(belief, _at(weights, i, width, own, zero), _at(y, i, width, own, zero))
-            belief, _ = move(belief, knots[i] - knots[max(i - 1, 0)], wander)
+            belief = move(belief, knots[i] - knots[max(i - 1, 0)], wander)
 
     return filters
 
@@ -135,8 +117,8 @@ def observe(belief: Belief, weight: Lanes, y: Lanes) -> Belief:
 
 
 @inline
-def move(belief: Belief, gap: float, wander: Lanes) -> tuple[Belief, Lanes]:
-    """The belief at a knot `gap` further from its data, and by what factor its det falls."""
+def move(belief: Belief, gap: float, wander: Lanes) -> Belief:
+    """The belief at a knot `gap` further from its data."""
     ll, ls, ss, det, level, slope = belief
     # Over the gap the curve strays from its tangent, by this covariance Q of level and slope.
     q_ss = wander * gap
@@ -144,10 +126,9 @@ def move(belief: Belief, gap: float, wander: Lanes) -> tuple[Belief, Lanes]:
     # With P the precision, the whole belief is multiplied by the inverse of I + P Q.
     a, b = 1.0 + ll * q_ll + ls * q_ls, ll * q_ls + ls * q_ss
     c, d = ls * q_ll + ss * q_ls, ls * q_ls + ss * q_ss
-    loss = a + d + det * (q_ll * q_ss * 0.25)
-    shrink = 1.0 / loss
+    shrink = 1.0 / (a + d + det * (q_ll * q_ss * 0.25))
     level, slope = (level + d * level - b * slope), (a * slope - c * level)
-    moved = (
+    return (
         (ll + det * q_ss) * shrink,
         (ls + gap * ll + det * q_ls) * shrink,
         (ss + gap * (2.0 * ls + gap * ll) + det * q_ll) * shrink,
@@ -155,4 +136,3 @@ def move(belief: Belief, gap: float, wander: Lanes) -> tuple[Belief, Lanes]:
         level * shrink,
         (slope + gap * level) * shrink,
     )
-    return moved, loss
