@@ -1,6 +1,6 @@
 """The figures of docs/smooth.md: the error of `smooth`, over that of other smoothers.
 
-Name parts to run only those. `noise` and `ambiguities` need R. All of them take about 5 CPU minutes.
+Name parts to run only those. `noise` and `ambiguities` need R. All take about 5 CPU minutes.
 """
 
 import argparse
