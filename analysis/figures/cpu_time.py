@@ -10,7 +10,7 @@ from analysis._means import times, what_is_timed
 from smoothbench.reporting import Plot, Study
 from smoothbench.reporting.digits import MINUS, listed, magnitude
 from smoothbench.reporting.panels import pages
-from smoothbench.reporting.text import HERE
+from smoothbench.reporting.text import HERE, NO_BREAK
 
 TITLE = "CPU time against n"
 
@@ -25,8 +25,9 @@ def timings(study: Study) -> tuple[pd.DataFrame, str]:
     return data, study.names(names) if len(names) < 4 else "the test functions"
 
 
-def two_digits(value: float) -> str:
-    return f"{float(f'{value:.2g}'):.{max(0, 1 - magnitude(value))}f}"
+def milliseconds(value: float) -> str:
+    """To two digits."""
+    return f"{float(f'{value:.2g}'):.{max(0, 1 - magnitude(value))}f}{NO_BREAK}ms"
 
 
 def findings(study: Study) -> list[str]:
@@ -55,10 +56,10 @@ def findings(study: Study) -> list[str]:
                 settings = listed([f"{key} at {entry.options[key]}" for key in fixed])
                 variants[name] = (
                     f" Fixing the {settings} takes {study.phrase(own.name)} from "
-                    f"{two_digits(last[own.name])} ms to {two_digits(last[name])} ms."
+                    f"{milliseconds(last[own.name])} to {milliseconds(last[name])}."
                 )
     rest = last.drop(list(variants))
-    each = [f"{two_digits(ms)} ms for {study.phrase(str(name))}" for name, ms in rest.items()]
+    each = [f"{milliseconds(ms)} for {study.phrase(str(name))}" for name, ms in rest.items()]
     costs = listed(each) if len(each) <= 5 else f"from {each[0]} to {each[-1]}"
     return [f"{text} At n = {n}, one fit takes {costs}.{''.join(variants.values())}"]
 
