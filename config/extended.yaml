@@ -1,6 +1,6 @@
 # Our smoothers against today's strongest, on harder data. Needs R; see docs/competitors.md.
 #   snakemake --cores 8 --configfile config/extended.yaml
-# For a first look, add `--config replicates=2`.
+# Its figures take longer than its fits. For a first look, ask for results/extended/tables/ranking.md.
 
 name: extended
 seed: 2024

@@ -70,7 +70,8 @@ def extended(cores):
     shutil.copyfile(figure.with_suffix(".png"), PAGE.with_name("range_weights.png"))
     data = pd.read_csv(figure.with_suffix(".csv"))
     errors = data[data["factor"].isin(["all", "noise"])]
-    errors = errors.assign(text=errors.apply("{0.ratio:.2f} ({0.se:.2f})".format, axis=1))
+    cell = "{0.ratio:.2f} [{0.low:.2f}, {0.high:.2f}]"
+    errors = errors.assign(text=errors.apply(cell.format, axis=1))
     times = data[data["n"] == data["n"].max()].set_index("method")
     answer = errors.pivot(index="method", columns="group", values="text")[errors["group"].unique()]
     answer[f"Time at n = {data['n'].max():.0f}"] = times["ratio"].map("{:.1f}".format)

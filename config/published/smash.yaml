@@ -5,7 +5,7 @@
 
 name: smash
 seed: 2021
-replicates: 50   # the paper has 100
+replicates: 100
 sample_sizes: [1024]
 design: [right_grid]
 measures: [relative_error]
