@@ -32,7 +32,7 @@ def smooth_curve():
 )
 def test_smooth_spline_agrees_with_ours(data):
     fitted, se, df = fit_in_r("r_smooth_spline", *data)
-    ours = SmoothingSpline(data[0]).fit(data[1])
+    ours = SmoothingSpline(data[0]).fit(data[1], criterion="gcv")
     np.testing.assert_allclose(fitted, ours.fitted, atol=0.005 * ours.sigma)
     np.testing.assert_allclose(se, ours.se, rtol=0.01)
     assert df[0] == pytest.approx(ours.df, rel=0.01)
