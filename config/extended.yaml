@@ -1,6 +1,5 @@
 # Our smoothers against today's strongest, on harder data. Needs R; see docs/competitors.md.
 #   snakemake --cores 8 --configfile config/extended.yaml
-# Its figures take longer than its fits. For a first look, ask for results/extended/tables/ranking.md.
 
 name: extended
 seed: 2024
@@ -38,6 +37,16 @@ applications:
   - {name: nile, file: data/nile.csv, x: year, y: volume, x_label: Year, y_label: Flow (100 million m³)}
 
 costly_analyses: true
+# These have a panel for each scenario: hundreds of pages, on too few replicates to read.
+skip_analyses:
+  - figures/band_coverage
+  - figures/band_width
+  - figures/bias
+  - figures/variance
+  - figures/mse_boxplots
+  - figures/mse_against_df
+  - figures/mse_against_n
+  - figures/mse_against_cpu_time
 reference: smoothing_spline
 claim: smooth
 labels:
