@@ -16,7 +16,7 @@ quick: .venv/.installed $(call extras,$(EXTRAS))
 	$(BIN)/snakemake --cores $(CORES) --configfile config/quick.yaml $(ARGS)
 
 test: $(call extras,test)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(call extras,lint)
 	$(BIN)/ruff check
