@@ -6,7 +6,7 @@ import numpy as np
 
 from methods._prepared import Prepared
 from smoothbench.fit import Fit, Floats
-from smoothbench.selection import SETTING_PRICE, log_gcv, walk
+from smoothbench.selection import SETTING_PRICE, least_gcv
 
 
 class BestDegree:
@@ -25,12 +25,7 @@ class BestDegree:
 
     def fit(self, y: Floats) -> Fit:
         if self._latest is None or not np.array_equal(y, self._latest[0]):
-            fits = [each.fit(y) for each in self._by_degree.values()]
-            rss = np.array([np.sum((y - fit.fitted) ** 2) for fit in fits])
-            df = np.array([fit.df for fit in fits], float)
-            scores = log_gcv(len(y), rss, df) + SETTING_PRICE * df / len(y)
-            order = np.lexsort((-rss, df))
-            best = fits[order[walk(len(y), df[order].tolist(), scores[order].tolist())[0]]]
+            best = least_gcv([each.fit(y) for each in self._by_degree.values()], y, SETTING_PRICE)
             candidates = {"degree_candidates": np.array(sorted(self._by_degree), float)}
             self._latest = y.copy(), replace(best, settings={**best.settings, **candidates})
         return self._latest[1]

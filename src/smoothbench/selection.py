@@ -78,16 +78,19 @@ def log_gcv(rows: float, rss: Floats, df: Floats | float) -> Floats:
     return np.asarray(np.log(np.maximum(rss, 1e-300)) - 2 * np.log(left))
 
 
-def choose(rows: float, rss: Floats, df: Floats) -> tuple[int, NDArray[np.bool_]]:
+def choose(
+    rows: float, rss: Floats, df: Floats, price: float = 0.0
+) -> tuple[int, NDArray[np.bool_]]:
     """(place of GCV's choice, which fits its search looks at), for a path in any order."""
     order = np.lexsort((-rss, df))
-    best, looked_at = walk(rows, df[order].tolist(), log_gcv(rows, rss, df)[order].tolist())
+    scores = log_gcv(rows, rss, df) + price * df / rows
+    best, looked_at = walk(rows, df[order].tolist(), scores[order].tolist())
     searched = np.zeros(len(df), bool)
     searched[order[:looked_at]] = True
     return int(order[best]), searched
 
 
-def least_gcv(path: Sequence[Fit], y: Floats) -> Fit:
-    """GCV's choice among unweighted fits that report their df."""
+def least_gcv(path: Sequence[Fit], y: Floats, price: float = 0.0) -> Fit:
+    """GCV's choice among unweighted fits that report their df. `price` is as `SETTING_PRICE`."""
     rss = np.array([np.sum((y - fit.fitted) ** 2) for fit in path])
-    return path[choose(len(y), rss, np.array([fit.df for fit in path], float))[0]]
+    return path[choose(len(y), rss, np.array([fit.df for fit in path], float), price)[0]]

@@ -2,9 +2,10 @@
 
 from hashlib import sha256
 from pathlib import Path
-from uuid import uuid4
 
 from pydantic import BaseModel
+
+from smoothbench.study.runtime.store import replacing
 
 
 class Page(BaseModel):
@@ -45,13 +46,8 @@ class Record(BaseModel):
 
 def write(path: Path, content: bytes) -> str:
     """Write aside, then move in, so that no file is seen half written. Returns its SHA-256."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{uuid4().hex}.part")
-    try:
-        aside.write_bytes(content)
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(content)
     return sha256(content).hexdigest()
 
 
