@@ -50,12 +50,13 @@ class ScaledCurve:
     residual_df: float | None
     family: Family
     cautious: Callable[[], Shape] | None = None
+    limits: tuple[float, float] | None = None
 
     def value(self, x: ArrayLike | None, derivative: int) -> Floats:
         if derivative == 0:
             values = self._shape_value(x) * self.sample.scale
             values += self.sample.centre
-            return self.family.clip(values)
+            return self._in_range(values)
         unit = self._unit(derivative)
         return self.shape.polynomial(self._positions(x), derivative) * unit
 
@@ -110,7 +111,7 @@ class ScaledCurve:
         centre, reach = self.value(x, derivative), quantile * self.se(x, derivative)
         if derivative:
             return centre - reach, centre + reach
-        return self.family.clip(centre - reach), self.family.clip(centre + reach)
+        return self._in_range(centre - reach), self._in_range(centre + reach)
 
     def _prediction_limits(
         self, level: float, x: ArrayLike | None, weights: ArrayLike | None
@@ -138,7 +139,10 @@ class ScaledCurve:
             se = se * self._between(x, self._noise.sd) / self.sigma
         quantile = bands.t_quantiles(level, self._noise.df)
         reach = self._between(x, quantile) * np.hypot(se, noise)
-        return centre - reach, centre + reach
+        return self._in_range(centre - reach), self._in_range(centre + reach)
+
+    def _in_range(self, values: Floats) -> Floats:
+        return np.clip(values, *self.limits) if self.limits else self.family.clip(values)
 
     @cached_property
     def _noise(self) -> NoiseLevel:
@@ -239,15 +243,19 @@ def restore_units(
     noise: Callable[[], Floats] | Floats | None = None,
     residual_df: float | None,
     family: Family = GAUSSIAN,
+    limits: tuple[float, float] | None = None,
     **fields: Any,
 ) -> Fit:
     """The Fit that a user sees. `y` is as the user gave it, in an array that nobody will change.
 
     `fitted`, `se`, `sigma` and `noise` are in the kernels' units, and the arrays among them hold
     values at the distinct x. `noise` is the sd of a row of weight 1, or a function that gives it.
-    Without it, that is estimated from the residuals when it is first needed.
+    Without it, that is estimated from the residuals when it is first needed. `limits` is a
+    range of y, in the user's units, that takes the place of the family's.
     """
-    curve = ScaledCurve(shape, sample, y, fitted, se, sigma, noise, residual_df, family)
+    curve = ScaledCurve(
+        shape, sample, y, fitted, se, sigma, noise, residual_df, family, limits=limits
+    )
     return Fit(
         fitted=curve.value(None, 0),
         se=None if se is None else curve.se(None, 0),

@@ -49,6 +49,15 @@ class PiecewisePolynomial:
         about_left = [_horner(about_middle, -half, r) / factorial(r) for r in range(degree + 1)]
         return cls(breaks, np.array(about_left))
 
+    @classmethod
+    def hermite(cls, breaks: Floats, values: Floats, slopes: Floats) -> Self:
+        """The cubics with these values and slopes at the breaks."""
+        gaps = np.diff(breaks)
+        secants = np.diff(values) / gaps
+        before, after = slopes[:-1] - secants, slopes[1:] - secants
+        higher = -(2 * before + after) / gaps, (before + after) / gaps**2
+        return cls(breaks, np.array([values[:-1], slopes[:-1], *higher]))
+
     def __call__(self, u: Floats, derivative: int = 0) -> Floats:
         piece = self._edges.searchsorted(u, "right")
         coefficients = self._coefficients.take(piece, axis=1)

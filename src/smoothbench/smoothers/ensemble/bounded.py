@@ -13,7 +13,7 @@ from smoothbench.smoothers.ensemble.bounds import (
     first_dispersion,
     local_mean,
 )
-from smoothbench.smoothers.ensemble.correlation import estimate_correlation
+from smoothbench.smoothers.ensemble.correlation import estimate_correlation, long_run_correlation
 from smoothbench.smoothers.ensemble.members import Member, fit_members
 from smoothbench.smoothers.ensemble.noise import CAUTION, Noise
 from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
@@ -31,6 +31,8 @@ _MANY_EVENTS = 10  # expected at a point, for y to be near enough to Gaussian
 _LEVEL_PRIOR, _LINKED_PRIOR = 0.4, 0.6  # of the further members, against 1 for the usual ones
 _FAR_OVER = 3.0  # a dispersion, over the nominal, from which the variance may follow a higher power
 _FEWEST = 200  # points, to tell correlation from signal where events are few
+_SCEPTICISM = 1 / 3  # counts and amounts seldom come without swings in their rate
+_DILUTED = 0.5  # the most that a correlation is raised to, for the independent noise on top
 _WARY = 0.7  # the correlation that the first level allows for
 
 
@@ -41,7 +43,7 @@ def estimate_bounded_noise(
     points, n = bounds.natural(points), len(points.y)
     law, outliers = _first_law(points, bounds), Outliers.none(n)
     if correlation != 0:
-        law = _with_correlation(points, law, correlation)
+        law = _with_correlation(points, law, correlation, 0 if bounds.in_spells else _FEWEST)
     model = _Model(points, law, outliers.trust)
     pilot = pilot_posterior(model.cautious)
     if robust:
@@ -94,11 +96,11 @@ def _first_law(points: Points, bounds: Bounds) -> _Law:
         return _Law(family, bounds.nominal, None)
     if family.name == "poisson" and first > _FAR_OVER:
         local, squares = local_mean(points), points.differences**2 + points.scatter + 1e-100
-        family = likeliest_family(squares, points.counts, local + local.mean() / 20)
+        family = likeliest_family(points, squares, points.counts, local + local.mean() / 20)
     return _Law(family, bounds.nominal, np.full(len(points.y), first_dispersion(points, family)))
 
 
-def _with_correlation(points: Points, law: _Law, given: float | None) -> _Law:
+def _with_correlation(points: Points, law: _Law, given: float | None, fewest: int) -> _Law:
     """A level that is free to move follows correlated noise, so look about one that is wary."""
     n = len(points.y)
     wary = _Model(points, law._replace(correlation=_WARY), np.ones(n))
@@ -108,13 +110,17 @@ def _with_correlation(points: Points, law: _Law, given: float | None) -> _Law:
     seen = float(z[1:] @ z[:-1] / (z @ z + 1e-100))
     if given is None and (seen < 2 / np.sqrt(n) or wary.has_empty_stretches()):
         return law
-    most = min(1.5 * seen, 0.95)  # the cut and the level have each taken a part of it
-    if given is None and not wary.counted and np.median(wary.events) < 0.5:
-        return law._replace(correlation=most)  # too far from Gaussian for the likelihood to judge
-    if given is None and n < _FEWEST and np.median(wary.events) < _MANY_EVENTS:
-        return law
+    if given is None:
+        if n < fewest and np.median(wary.events) < _MANY_EVENTS:
+            return law
+        least = estimate_correlation(white, None, scepticism=_SCEPTICISM)[0].correlation
+        if not least:
+            return law
+        residuals = (points.y - wary.level.mean) / np.sqrt(wary.variance)
+        most = max(least, min(2.5 * least, _DILUTED))
+        given = float(np.clip(long_run_correlation(residuals), least, most))
     found = estimate_correlation(white, given)[0]
-    law = law._replace(correlation=given or min(found.correlation, most))
+    law = law._replace(correlation=given)
     growth = float(np.mean(found.variance / white.variance))
     if growth < 1.2:
         return law
@@ -194,7 +200,7 @@ class _Model:
         if -0.1 - 3 * doubt < excess < 0.1 + 1.5 * doubt:
             return self._law._replace(family=family, dispersion=None)
         if family.name == "poisson" and excess > np.log(_FAR_OVER):
-            family = likeliest_family(squares, df, self.mean)
+            family = likeliest_family(points, squares, df, self.mean)
         squares /= family.variance(self.mean)
         curve = level.variance_curve(squares, df, LEAST_DISPERSION, level.SLOW)
         curve *= np.sum(squares / curve) / df.sum()

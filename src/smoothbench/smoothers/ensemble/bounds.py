@@ -28,6 +28,7 @@ class Bounds:
     origin: float
     unit: float
     nominal: float
+    in_spells: bool = False  # whether runs of events are to be expected, as of wet days
 
     @classmethod
     def of(cls, family: Family, sample: Sample) -> "Bounds":
@@ -67,6 +68,15 @@ class Bounds:
         """On the scale of the family."""
         y, rows = (self._inwards(each) for each in (points.y, points.rows))
         return replace(points, y=y, rows=rows, scatter=points.scatter / self.unit**2)
+
+    def limits(self, sample: Sample) -> tuple[float, float]:
+        """The range in the user's units."""
+        ends = self.origin + self.unit * np.array([self.family.low, self.family.high])
+        ends = sample.centre + sample.scale * ends
+        observed = sample.observed[sample.design.rows]
+        for exact in 0.0, observed.min(), observed.max():  # rounding must not move them
+            ends[np.abs(ends - exact) < 1e-12 * sample.scale] = exact
+        return float(ends.min()), float(ends.max())
 
     def clip(self, mean: Floats) -> Floats:
         return self.origin + self.unit * self._inwards(mean)

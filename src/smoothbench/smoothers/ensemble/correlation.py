@@ -21,7 +21,10 @@ _STARTS = np.linspace(0.1, 0.85, 16)
 _PARAMETER_PRICE = 2.5  # in log likelihood, as are the next
 _WALK_PRICE = 5.0  # a signal that is a random walk looks much like correlated noise, but is rarer
 _WAVE_PRICE = 5.0
-_STAKE_PRICE = 2.0  # for each factor e by which correlation would raise the variance of an average
+_DOUBT = 3.0  # a margin within which the two explanations share the answer
+_LEAST_BELIEF = 0.2
+_SCREEN = 0.03  # a likeness of residuals that is always worth a closer look
+_STAKE_PRICE = 1.5  # for each factor e by which correlation would raise the variance of an average
 
 
 class _Trial(NamedTuple):
@@ -45,17 +48,20 @@ class _Spectrum(NamedTuple):
 
 def may_be_correlated(white: Series, pilot: Posterior) -> bool:
     """A quick screen. Correlated noise leaves alike residuals, or a pilot that spends many df."""
+    if np.quantile(white.variance, 0.15) < 1e-6 * white.variance.mean():
+        return False  # a long stretch with no noise at all would rule every statistic
     z = np.clip((white.y - pilot.mean) * np.sqrt(white.precisions), -3, 3)
     likeness = z[1:] @ z[:-1] / (z @ z + 1e-100) + white.leverage(pilot.variance).mean() / 2
-    return bool(likeness > 1 / np.sqrt(len(z)))
+    return bool(likeness > min(1 / np.sqrt(len(z)), _SCREEN))
 
 
 def estimate_correlation(
-    white: Series, given: float | None, pilot: Posterior | None = None
+    white: Series, given: float | None, pilot: Posterior | None = None, scepticism: float = 1.0
 ) -> tuple[Series, Posterior]:
     """The series with its correlation, and its variance scaled to match; and a pilot fit of it.
 
-    `pilot` may save a fit, if there is one that suits independent noise.
+    `pilot` may save a fit, if there is one that suits independent noise. `scepticism` is a factor
+    on what correlation must pay for the signal that it would smooth away.
     """
     near, far = _spread(white, 1), _spread(white, 3)
     if given:
@@ -79,16 +85,26 @@ def estimate_correlation(
     spectrum = _best_spectrum(power, len(residuals), series.correlation)
     # Slow swings that are all there is to see are signal, as is a steady wave.
     swings = series.correlation > _SLOW and np.var(residuals) > np.var(white.y) / 2
-    if (
-        swings
-        or series.correlation < _LOWEST
-        or _has_wave(power, spectrum.values)
-        or not _is_convincing(best, spectrum.gain, white, independent.evidence)
-    ):
+    if swings or series.correlation < _LOWEST or _has_wave(power, spectrum.values):
         return white, independent.pilot
-    variance = np.maximum(series.variance * spectrum.scale, white.variance)
-    series = replace(series, variance=variance, correlation=spectrum.correlation)
+    margin = _margin(best, spectrum.gain, white, independent.evidence, scepticism)
+    belief = min(0.5 + margin / (2 * _DOUBT), 1)
+    if belief < _LEAST_BELIEF:
+        return white, independent.pilot
+    growth = np.maximum(series.variance * spectrum.scale / white.variance, 1)
+    correlation = float(np.tanh(belief * np.arctanh(spectrum.correlation)))
+    series = replace(series, variance=white.variance * growth**belief, correlation=correlation)
     return replace(series, calm=_calm(series, residuals)), trial.pilot
+
+
+def long_run_correlation(residuals: Floats) -> float:
+    """That of an autoregression with as much power in slow swings. A median ignores a wave.
+
+    Where independent noise lies on top of correlated noise, this is well over that at lag one.
+    """
+    power = np.abs(np.fft.rfft(residuals)[1:]) ** 2
+    slow = np.median(power[: max(len(residuals) // 20, 8)]) / np.log(2)
+    return float((slow - power.mean()) / (slow + power.mean()))
 
 
 def _about_spline(white: Series, most: float) -> _Explanation:
@@ -174,17 +190,21 @@ def _step(series: Series, free: bool) -> _Trial:
     return _Trial(replace(series, variance=variance, correlation=new), pilot, pilot.evidence + gain)
 
 
-def _is_convincing(best: _Explanation, gain: float, white: Series, white_evidence: float) -> bool:
-    if best.evidence < white_evidence + _PARAMETER_PRICE:
-        return False
+def _margin(
+    best: _Explanation, gain: float, white: Series, white_evidence: float, scepticism: float
+) -> float:
+    """The log odds for correlated noise, against the best of the explanations without it."""
+    if best.evidence + gain < white_evidence:
+        return -np.inf
     series, residuals, evidence = best.series, best.residuals, best.evidence + gain
     splines = [LocalSplines(white, order).common_penalty().evidence for order in (2, 4)]
     stake = np.log(max(series.long_run * series.variance[0] / white.variance[0], 1))
     unevenness = _unevenness(series.innovations(residuals) ** 2 * series.innovation_precisions)
-    needed = max(white_evidence + _PARAMETER_PRICE, *splines) + _STAKE_PRICE * stake
-    return bool(
-        evidence > max(needed + 2 * unevenness * min(stake, 1), _walk_evidence(white) - _WALK_PRICE)
-    )
+    needed = max(white_evidence + _PARAMETER_PRICE, *splines)
+    if np.var(residuals) > 0.75 * np.var(white.y):  # it would leave no signal at all
+        scepticism *= 2
+    needed += scepticism * _STAKE_PRICE * (stake + 2 * unevenness * min(stake, 1))
+    return float(evidence - max(needed, _walk_evidence(white) - _WALK_PRICE))
 
 
 def _walk_evidence(white: Series) -> float:

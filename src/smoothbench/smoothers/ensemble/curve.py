@@ -59,12 +59,7 @@ class BlendCurve:
 
     @cached_property
     def polynomial(self) -> PiecewisePolynomial:
-        u, values, slopes = self._bridged(self._slopes())
-        gaps = np.diff(u)
-        secants = np.diff(values) / gaps
-        before, after = slopes[:-1] - secants, slopes[1:] - secants
-        higher = -(2 * before + after) / gaps, (before + after) / gaps**2
-        return PiecewisePolynomial(u, np.array([values[:-1], slopes[:-1], *higher]))
+        return PiecewisePolynomial.hermite(*self._bridged(self._slopes()))
 
     def se(self, u: Floats, derivative: int) -> Floats | None:
         if derivative > 2:

@@ -10,19 +10,14 @@ from smoothbench.fit import Fit
 from smoothbench.smoothers import inputs
 from smoothbench.smoothers.curves import restore_units
 from smoothbench.smoothers.design import Design, Sample
-from smoothbench.smoothers.ensemble.blend import blend
-from smoothbench.smoothers.ensemble.bounded import estimate_bounded_noise
 from smoothbench.smoothers.ensemble.bounds import Bounds
-from smoothbench.smoothers.ensemble.curve import BlendCurve, polish
-from smoothbench.smoothers.ensemble.local_penalty import orders_for
-from smoothbench.smoothers.ensemble.members import fit_members
-from smoothbench.smoothers.ensemble.noise import estimate_noise
-from smoothbench.smoothers.ensemble.points import Points
+from smoothbench.smoothers.ensemble.estimate import estimate
+from smoothbench.smoothers.ensemble.points import FEWEST, Points
+from smoothbench.smoothers.ensemble.two_part import estimate_two_parts, has_two_parts
 from smoothbench.smoothers.ensemble.wild import wild_rows
 from smoothbench.smoothers.families import GAUSSIAN, FamilyName, family_named
 from smoothbench.smoothers.smoothing_spline import SmoothingSpline
 
-_FEWEST = 10  # distinct x; with fewer there is nothing to adapt to
 _FEW = 100  # under this, pooled residuals show the noise along x better, as for the splines
 _HIGHEST_CORRELATION = 0.99
 
@@ -52,8 +47,8 @@ def smooth(
     weights : array_like, optional
         Relative precisions. For ``family="poisson"`` exposures, and for ``"binomial"`` trials.
     family : {"gaussian", "poisson", "binomial"}
-        ``"poisson"`` is for counts or rates, and ``"binomial"`` for proportions. Both keep the
-        fit and its bands in range, and allow for overdispersion.
+        ``"poisson"`` is for counts or rates, and ``"binomial"`` for proportions. Both allow for
+        overdispersion. The default notices such data too, if enough rows lie on a bound.
     correlation : "auto" or float
         The correlation between the errors at neighbouring x, from -0.99 to 0.99. Give 0 if the
         errors are known to be independent.
@@ -65,7 +60,8 @@ def smooth(
     -------
     Fit
         Its `settings` hold the kind of ``noise`` found (``"symmetric"``, ``"skewed"``,
-        ``"counts"`` or ``"amounts"``), the ``correlation`` used, and the number of ``outliers``.
+        ``"counts"``, ``"amounts"`` or ``"often zero"``), the ``correlation`` used, and the number
+        of ``outliers``.
     """
     distribution, given = family_named(family), _given_correlation(correlation)
     if not isinstance(robust, bool | np.bool_):
@@ -79,54 +75,42 @@ def smooth(
         kept = values.copy()
         kept[wild] = np.nan
         sample = design.sample(kept)
-    if len(sample.y) < _FEWEST or _is_line(sample):
+    if len(sample.y) < FEWEST or _is_line(sample):
         fit = SmoothingSpline(x, weights=weights, family=family).fit(kept)
         fit.method = "smooth"
         assumed = "symmetric" if distribution is GAUSSIAN else "counts"
         fit.settings = {"noise": assumed, "correlation": 0.0, "outliers": len(wild)}
         return fit
 
-    points = Points.of(sample, kept)
+    points = Points.of(sample)
     if distribution is GAUSSIAN:
         bounds = Bounds.shown_by(points) or Bounds.of_amounts(points, sample)
     else:
         bounds = Bounds.of(distribution, sample)
-    if bounds:
-        noise = estimate_bounded_noise(points, bounds, given, robust)
+    if bounds and has_two_parts(points, bounds):
+        found = estimate_two_parts(points, bounds, given, robust)
     else:
-        noise = estimate_noise(points, given, robust)
-    series, kind, outliers = noise.series, noise.kind, noise.outliers
-    row_variance = noise.variance * points.weights
-    members = fit_members(series, noise.cautious, noise.pieces, orders_for(len(series.y)))
-    fitted, variance, df, shares = blend(series, [*members, *noise.further_members], noise.price)
-    del members, noise  # at a million points, they are a third of the memory
+        found = estimate(points, bounds, given, robust)
 
-    if kind in ("skewed", "amounts"):  # the members saw a tail cut short, so add it back
-        sd, counted = np.sqrt(series.variance), series.trust * points.weights
-        fitted += sd * (counted @ (points.y - fitted)) / (counted @ sd)
-        variance += series.variance * np.var(series.trust * (points.y - series.y) / sd) / len(sd)
-    se = np.sqrt(variance)
-    fitted = polish(series, fitted, se, shares, bounded=bounds is not None)
-    if bounds:
-        fitted = bounds.clip(fitted)
-
-    plain = kind == "symmetric" and not series.correlation and not outliers
+    plain = found.noise == "symmetric" and not found.correlation and not found.outliers
+    independent_share = min((1 - found.correlation) / (1 + found.correlation), 1)
     return restore_units(
         sample,
         values,
-        fitted,
-        se,
-        BlendCurve(sample.design.u, fitted, variance, series, shares),
-        sigma=float(np.sqrt(row_variance.mean())),
-        noise=None if plain and len(se) < _FEW else np.sqrt(row_variance),
-        residual_df=max(float(points.counts.sum() - df) / max(series.long_run, 1), 1.0),
+        found.fitted,
+        np.sqrt(found.variance),
+        found.shape,
+        sigma=float(np.sqrt(found.row_variance.mean())),
+        noise=None if plain and len(points.y) < _FEW else np.sqrt(found.row_variance),
+        residual_df=max((len(points.rows) - found.df) * independent_share, 1.0),
         family=distribution,
-        df=df,
+        limits=bounds.limits(sample) if bounds and distribution is GAUSSIAN else None,
+        df=found.df,
         method="smooth",
         settings={
-            "noise": kind,
-            "correlation": series.correlation,
-            "outliers": outliers + len(wild),
+            "noise": found.noise,
+            "correlation": found.correlation,
+            "outliers": found.outliers + len(wild),
         },
     )
 

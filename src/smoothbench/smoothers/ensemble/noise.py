@@ -67,7 +67,7 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
         if not series.correlation:
             variance = _residual_variance(points, series, pilot, outliers.chance, roughness)
 
-    caution = (1 + _SMALL / n) * (CAUTION if correlation is None and series.correlation else 1)
+    caution = (1 + _SMALL / n) * (min(CAUTION, series.long_run) if correlation is None else 1)
     if _is_skewed(points, pilot.mean, variance):  # far points then count towards the mean
         if outliers.chance.mean() > _MANY and not series.correlation:
             return _spiky_noise(points, correlation, "skewed")

@@ -10,6 +10,7 @@ from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.ensemble.running import running_rank
 from smoothbench.smoothers.lazy import cached_property
 
+FEWEST = 10  # points; with fewer there is nothing to adapt to
 _LONGEST_GAP = 300  # times the usual. No fit draws on data across more, and it would cost digits
 _ORDER = 6  # of differences: high enough to cancel a wave of five points to a cycle
 _LEAST_SD = 1e-7  # of half the range of y
@@ -19,40 +20,51 @@ _LEAST_SD = 1e-7  # of half the range of y
 class Points:
     """Means `y` of `counts` rows each, with their summed `weights` and squares about the mean.
 
-    `rows` has the single values, in order of x. All is in the units of a `Sample`.
+    `rows` has the single values, in order of x. All is in the units of a `Sample`, and `x` is its
+    `u` with the longest gaps shortened.
     """
 
+    u: Floats
     x: Floats
     y: Floats
     weights: Floats
     counts: Floats
     scatter: Floats
     rows: Floats
+    row_weights: Floats
     rounding: float  # the variance that floating point leaves
 
     @classmethod
-    def of(cls, sample: Sample, y: Floats) -> "Points":
-        design, x = sample.design, _shorten_gaps(sample.design.u)
-        rows = (y[design.rows] - sample.centre) / sample.scale
-        rounding = max(_LEAST_SD**2, sample.floor / len(x))
+    def of(cls, sample: Sample) -> "Points":
+        design, u = sample.design, sample.design.u
+        rounding = max(_LEAST_SD**2, sample.floor / len(u))
         if design.group is None:
-            return cls(
-                x,
-                sample.y,
-                sample.weights,
-                np.broadcast_to(1.0, len(x)),
-                sample.scatter,
-                rows,
-                rounding,
-            )
+            y, weights, ones = sample.y, sample.weights, np.broadcast_to(1.0, len(u))
+            return cls(u, _shorten_gaps(u), y, weights, ones, sample.scatter, y, weights, rounding)
+        rows = (sample.observed[design.rows] - sample.centre) / sample.scale
         weights = design.row_weights[design.rows] / design.weight_unit
         order = np.lexsort((weights, rows, design.group))
-        group, rows, weights = design.group[order], rows[order], weights[order]
-        kept = ~_copies(group, rows)
-        group, rows, weights = group[kept], rows[kept], weights[kept]
-        summed = np.bincount(group, weights).astype(float)
-        scatter = np.bincount(group, weights * (rows - sample.y[group]) ** 2).astype(float)
-        return cls(x, sample.y, summed, np.bincount(group).astype(float), scatter, rows, rounding)
+        kept = order[~_copies(design.group[order], rows[order])]
+        return cls._merged(u, design.group[kept], rows[kept], weights[kept], rounding, sample.y)
+
+    @classmethod
+    def _merged(
+        cls, u: Floats, group: Ints, rows: Floats, weights: Floats, rounding: float, y: Floats
+    ) -> "Points":
+        """`group` has the place in `u` and `y` of each row."""
+        summed, counts, scatter = (
+            np.bincount(group, each).astype(float)
+            for each in (weights, None, weights * (rows - y[group]) ** 2)
+        )
+        return cls(u, _shorten_gaps(u), y, summed, counts, scatter, rows, weights, rounding)
+
+    def with_rows(self, rows: Floats, kept: NDArray[np.bool_] | slice = slice(None)) -> "Points":
+        """Other values for the same rows, or for some of them."""
+        places = np.arange(len(self.u)).repeat(self.counts.astype(int))[kept]
+        places, group = np.unique(places, return_inverse=True)
+        rows, weights = rows[kept], self.row_weights[kept]
+        y = np.bincount(group, weights * rows) / np.bincount(group, weights)
+        return self._merged(self.u[places], group, rows, weights, self.rounding, y)
 
     @cached_property
     def least_variance(self) -> float:
@@ -80,6 +92,8 @@ class Points:
 
 
 def _shorten_gaps(u: Floats) -> Floats:
+    if len(u) < FEWEST:
+        return u
     gaps = np.diff(u)
     gaps = np.minimum(gaps, _LONGEST_GAP * running_rank(gaps, 65, -5))
     return np.append(0.0, np.cumsum(gaps / gaps.mean()))

@@ -13,6 +13,8 @@ from smoothbench.smoothers.families import Family, Poisson, family_named
 
 _POWERS = np.array([1.0, 1.3, 1.6, 1.9])  # short of the gamma's 2, under which no y can be 0
 _LEAST_SPREAD = 0.17  # sd over mean. With less, the noise is as good as Gaussian
+_FEW_ZEROS = 0.05  # a share of the rows
+_LEANING = 4.0  # to a high power, in deviance: too low a one takes the largest values for peaks
 _PRICE = 2.0  # in log likelihood
 
 
@@ -30,9 +32,15 @@ class Tweedie(Poisson):
         return np.asarray(2 * (y**b / (a * b) - y * mean**a / a + mean**b / b))
 
 
-def likeliest_family(squares: Floats, df: Floats, mean: Floats) -> Family:
-    """If each of `squares` is a chi-square on `df`, times a multiple of the family's variance."""
-    power = _POWERS[np.argmin([_misfit(squares, df, mean**power) for power in _POWERS])]
+def likeliest_family(points: Points, squares: Floats, df: Floats, mean: Floats) -> Family:
+    """If each of `squares` is a chi-square on `df`, times a multiple of the family's variance.
+
+    Among zeros they are nothing like it, and would pick a power that follows every event.
+    """
+    if np.mean(points.rows <= 1e-12) > _FEW_ZEROS:
+        return family_named("poisson")
+    misfits = [_misfit(squares, df, mean**power) - _LEANING * power for power in _POWERS]
+    power = _POWERS[np.argmin(misfits)]
     return family_named("poisson") if power == 1 else Tweedie(float(power))
 
 
