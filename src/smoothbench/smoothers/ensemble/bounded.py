@@ -18,6 +18,7 @@ from smoothbench.smoothers.ensemble.members import Member, fit_members
 from smoothbench.smoothers.ensemble.noise import CAUTION, Noise
 from smoothbench.smoothers.ensemble.outliers import Outliers, find_outliers
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
+from smoothbench.smoothers.ensemble.peaks import narrow_peaks
 from smoothbench.smoothers.ensemble.points import Points
 from smoothbench.smoothers.ensemble.power_law import Tweedie, likeliest_family
 from smoothbench.smoothers.ensemble.running import running_mean
@@ -180,7 +181,10 @@ class _Model:
             curve = np.clip(curve, self.mean.min(), self.mean.max())
             return np.sign(y - curve) * np.sqrt(np.abs(family.deviance(y, curve)) / self._scale)
 
-        chance, trust = find_outliers(self._points, pilot.mean, pilot.mean, self.variance, distance)
+        peaks = narrow_peaks(self._points)
+        chance, trust = find_outliers(
+            self._points, pilot.mean, pilot.mean, self.variance, peaks, distance
+        )
         margin = np.minimum(self._event, family.high / 2)
         generous = np.clip(self.level.held_out, margin, family.high - margin)
         gross = family.deviance(y, generous) > _GROSS * self._scale

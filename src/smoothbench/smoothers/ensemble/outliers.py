@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from smoothbench.fit import Floats, Ints
-from smoothbench.smoothers.ensemble.points import Points
+from smoothbench.smoothers.ensemble.points import Mask, Points
 from smoothbench.smoothers.ensemble.running import running_rank
 from smoothbench.smoothers.ensemble.series import Series
 
@@ -43,10 +43,12 @@ def find_outliers(
     pilot: Floats,
     rough: Floats,
     variance: Floats,
+    signal: Mask,
     distance: Callable[[Floats], Floats] | None = None,
 ) -> Outliers:
     """`pilot` is the best fit so far, and `rough` one that set no point aside.
 
+    `signal` marks points that are known to be none.
     `distance(curve)` says how many sd each y lies above a curve, if the noise is not symmetric.
     """
     y, gaps = points.y, np.diff(points.x)
@@ -56,6 +58,7 @@ def find_outliers(
     )
     # Rows that share an x and agree vouch for each other.
     alone = (points.counts == 1) | (2 * points.scatter > points.weights * (y - around[0]) ** 2)
+    alone &= ~signal
     near = np.pad(np.abs(z[0]) < _QUIET, 2)
     quiet = near[:-4] & near[1:-3] & near[3:-1] & near[4:]  # two ordinary points on each side
     for ranked in _BENDS:
@@ -79,6 +82,8 @@ def set_aside(series: Series, pilot: Floats, trust: Floats) -> Series:
     if trust.min() >= _LEAST_TRUST:
         return replace(series, trust=trust)
     around = _surroundings(pilot, np.diff(series.x), _WINDOWS[0])
+    # Where x are nearly tied, the pilot's slope may be anything.
+    around = np.clip(around, *(running_rank(series.y, _WINDOWS[0], rank) for rank in (0, -1)))
     y = series.y - (series.y - around) * np.maximum(1 - trust / _LEAST_TRUST, 0)
     return replace(series, y=y, trust=np.maximum(trust, _LEAST_TRUST))
 

@@ -10,6 +10,8 @@ from smoothbench.smoothers.design import Sample
 from smoothbench.smoothers.ensemble.running import running_rank
 from smoothbench.smoothers.lazy import cached_property
 
+Mask = NDArray[np.bool_]
+
 FEWEST = 10  # points; with fewer there is nothing to adapt to
 _LONGEST_GAP = 300  # times the usual. No fit draws on data across more, and it would cost digits
 _ORDER = 6  # of differences: high enough to cancel a wave of five points to a cycle
@@ -58,7 +60,7 @@ class Points:
         )
         return cls(u, _shorten_gaps(u), y, summed, counts, scatter, rows, weights, rounding)
 
-    def with_rows(self, rows: Floats, kept: NDArray[np.bool_] | slice = slice(None)) -> "Points":
+    def with_rows(self, rows: Floats, kept: Mask | slice = slice(None)) -> "Points":
         """Other values for the same rows, or for some of them."""
         places = np.arange(len(self.u)).repeat(self.counts.astype(int))[kept]
         places, group = np.unique(places, return_inverse=True)
@@ -81,14 +83,32 @@ class Points:
     @cached_property
     def differences(self) -> Floats:
         """Sixth divided differences, each scaled to have the variance of a row of weight 1."""
-        x, count = self.x, len(self.x) - _ORDER
-        shifts = [slice(shift, count + shift) for shift in range(_ORDER + 1)]
+        return self.differences_of(_ORDER)
+
+    def differences_of(self, order: int) -> Floats:
+        """The same of any even order."""
+        x, count = self.x, len(self.x) - order
+        shifts = [slice(shift, count + shift) for shift in range(order + 1)]
         total, variance = np.zeros(count), np.zeros(count)
         for here in shifts:
             factor = 1 / np.prod([x[here] - x[other] for other in shifts if other != here], axis=0)
             total += factor * self.y[here]
             variance += factor**2 / self.weights[here]
-        return np.pad(total / np.sqrt(variance), _ORDER // 2, mode="edge")
+        return np.pad(total / np.sqrt(variance), order // 2, mode="edge")
+
+    @cached_property
+    def excess(self) -> Floats:
+        """Of y over its running median, which follows a jump but not a narrow peak."""
+        return self.y - running_rank(self.y, 15)
+
+    @cached_property
+    def bulk_sd(self) -> Floats:
+        """Of the noise in each y, roughly. It ignores far points, however many."""
+        root = np.sqrt(self.weights)
+        sd = running_rank(np.abs(self.excess) * root, 61) / 0.6745
+        # On a steep slope most y are their own median. So also take the quartile of the bends.
+        sd = np.maximum(sd, running_rank(np.abs(self.differences_of(2)), 61, 15) / 0.3186)
+        return np.maximum(sd, np.sqrt(self.least_variance)) / root
 
 
 def _shorten_gaps(u: Floats) -> Floats:
@@ -99,7 +119,7 @@ def _shorten_gaps(u: Floats) -> Floats:
     return np.append(0.0, np.cumsum(gaps / gaps.mean()))
 
 
-def _copies(group: Ints, rows: Floats) -> NDArray[np.bool_]:
+def _copies(group: Ints, rows: Floats) -> Mask:
     """Rows that repeat the one before, if rows at one x agree far more often than chance allows.
 
     Resampling and joins make such copies, and they carry no news. Chance is how often rows at

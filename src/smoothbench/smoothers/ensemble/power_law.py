@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from smoothbench.fit import Floats
-from smoothbench.smoothers.ensemble.noise import first_series
 from smoothbench.smoothers.ensemble.partition import pilot_posterior
 from smoothbench.smoothers.ensemble.points import Points
 from smoothbench.smoothers.ensemble.running import running_mean
+from smoothbench.smoothers.ensemble.variance import first_look
 from smoothbench.smoothers.families import Family, Poisson, family_named
 
 _POWERS = np.array([1.0, 1.3, 1.6, 1.9])  # short of the gamma's 2, under which no y can be 0
@@ -61,7 +61,7 @@ def grows_with_mean(points: Points) -> bool:
     shifted = points.y + local.mean() / 50  # a root is too steep at 0
     slope = shifted ** (-2 / 3) / 3
     roots = replace(points, y=np.cbrt(shifted), scatter=points.scatter * slope**2)
-    plain, rooted = (pilot_posterior(first_series(each)).evidence for each in (points, roots))
+    plain, rooted = (pilot_posterior(first_look(each).series).evidence for each in (points, roots))
     return bool(rooted + np.log(slope).sum() > plain + _PRICE)
 
 

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from math import comb
 
 import numpy as np
-from numpy.typing import NDArray
 
 from smoothbench.fit import Floats
 from smoothbench.smoothers.curves import Shape
 from smoothbench.smoothers.ensemble.bounds import Bounds, first_dispersion
 from smoothbench.smoothers.ensemble.estimate import Estimate, estimate
-from smoothbench.smoothers.ensemble.points import FEWEST, Points
+from smoothbench.smoothers.ensemble.points import FEWEST, Mask, Points
 from smoothbench.smoothers.families import family_named
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
@@ -77,8 +76,8 @@ def _product_variance(a: Floats, a_variance: Floats, b: Floats, b_variance: Floa
     return a**2 * b_variance + b**2 * a_variance + a_variance * b_variance
 
 
-def _events(points: Points) -> NDArray[np.bool_]:
-    return points.rows > 1e-12 * points.rows.max()
+def _events(points: Points) -> Mask:
+    return np.asarray(points.rows > 1e-12 * points.rows.max())
 
 
 def _constant(sizes: Points) -> Estimate:

@@ -1,0 +1,80 @@
+"""Short stretches where y zigzags: a burst of noise, or a wave too fast for the points.
+
+With under four points to a cycle, the two look alike. They differ in how they begin. Noise adds to
+the swings of y, while a wave that quickens only turns smooth swings into rough ones.
+"""
+
+import numpy as np
+
+from smoothbench.fit import Floats
+from smoothbench.smoothers.ensemble.points import Mask, Points
+from smoothbench.smoothers.ensemble.running import running_mean, running_rank
+
+_FAR = 2.0  # from the running median, in standard deviations
+_TURNS, _SPAN = 3, 12  # a zigzag changes sides so often within so many points
+_ROUGH = 1 / 3  # the least share of the swings' variance that high differences show
+_BALANCE = 0.1  # the least ratio of the squares on its two sides
+_WINDOW = 21  # over which swings are measured, and the length of the flank beside a stretch
+_CLEAR = 6.0  # the variance of smooth swings, over that of the noise
+_RAISED = 3.0  # the apparent noise, over that in the flank
+_GROWTH = 1.5  # the most by which the swings of one wave may exceed those in its flank
+_LONGEST = 0.6  # as a share of the points: the rest must tell the level of the noise
+
+
+def zigzags(points: Points) -> Mask:
+    """Where y crosses its running median by far, again and again, and not in smooth swings."""
+    far = np.flatnonzero(np.abs(points.excess) > _FAR * points.bulk_sd)
+    turns = np.flatnonzero(np.diff(points.excess[far] > 0))
+    first, last = far[turns[: 1 - _TURNS]], far[turns[_TURNS - 1 :] + 1]
+    found, close = np.zeros(len(points.y), bool), last - first < _SPAN
+    if not close.any():
+        return found
+    for start, stop in zip(first[close], last[close], strict=True):
+        found[max(start - 1, 0) : stop + 2] = True
+    above, below = _sides(points.excess * np.sqrt(points.weights), 13)
+    balanced = np.minimum(above, below) > _BALANCE * np.maximum(above, below)  # unlike peaks
+    rough = running_mean(points.differences_of(4) ** 2, 9) > _ROUGH * (above + below)
+    return np.asarray(found & balanced & rough)
+
+
+def _sides(excess: Floats, size: int) -> tuple[Floats, Floats]:
+    """The running mean squares of its positive and of its negative part."""
+    above, below = (running_mean(np.maximum(side * excess, 0) ** 2, size) for side in (1, -1))
+    return above, below
+
+
+def unresolved_waves(points: Points, level: Floats) -> Mask:
+    """Where `level`, the variance that high differences show, is raised by a wave and not noise."""
+    n, found = len(level), np.zeros(len(level), bool)
+    if level.max() < _RAISED * level.min():
+        return found
+    y, root = points.y, np.sqrt(points.weights)
+    excess = (y - running_rank(y, _WINDOW)) * root
+    # A jump or a peak lies on one side of the median at most.
+    swings = 2 * np.minimum(*_sides(excess, _WINDOW))
+    clear = swings > _CLEAR * np.maximum(
+        level, running_mean(points.differences_of(4) ** 2, _WINDOW)
+    )
+    if not clear.any():
+        return found
+    everything = running_mean(((y - running_mean(y, _WINDOW)) * root) ** 2, _WINDOW)
+    roughness = running_mean(points.differences**2, 9) / (everything + 1e-100)
+
+    for start, stop in np.flatnonzero(np.diff(~clear, prepend=False, append=False)).reshape(-1, 2):
+        for edge, outwards in (start, -1), (stop - 1, 1):
+            flank = edge + outwards * np.arange(1, _WINDOW)
+            if not 0 <= flank[-1] < n or stop - start > _LONGEST * n:
+                continue
+            raised = start + np.flatnonzero(level[start:stop] > _RAISED * level[flank].min())
+            if not len(raised):
+                continue
+            size = swings[flank][clear[flank]].max()
+            lead = excess[raised[0 if outwards < 0 else -1] + outwards * np.arange(1, _SPAN + 1)]
+            leads_in = min(lead.max(), -lead.min()) > np.sqrt(0.3 * size)  # by a whole swing
+            if (
+                leads_in
+                and swings[raised].max() < _GROWTH * size
+                and roughness[raised].mean() > _ROUGH
+            ):
+                found[max(raised[0] - 3, 0) : raised[-1] + 4] = True
+    return found

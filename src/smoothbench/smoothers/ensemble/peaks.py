@@ -1,0 +1,39 @@
+"""Whether the curve has peaks so narrow that some of them catch a single point.
+
+One far point cannot be told from an outlier. But the neighbours of outliers take no notice of
+them. If those of most far points on one side lean towards them, all are peaks of one family.
+"""
+
+import numpy as np
+
+from smoothbench.smoothers.ensemble.points import Mask, Points
+from smoothbench.smoothers.ensemble.running import running_mean
+
+_RAISED, _TOP = 2.0, 5.0  # over the running median, in standard deviations
+_NARROW = 0.3  # the most that the lower neighbour has of the top's height
+_MOST_LEANING = 3.0  # in standard deviations, so that two outliers side by side prove little
+_LEANING = 1.3  # the least usual sum for the two neighbours
+_SURE = 2.5  # the least mean of those sums, in standard errors
+_TALLER = 3.0  # a top so many times the tallest with a leaning neighbour is no part of the family
+
+
+def narrow_peaks(points: Points) -> Mask:
+    """The points that lie on such peaks."""
+    found = np.zeros(len(points.y), bool)
+    for heights in points.excess, -points.excess:
+        z = heights / points.bulk_sd
+        beside = np.array([np.append(0, z[:-1]), np.append(z[1:], 0)])
+        tops = (z > _TOP) & (z >= beside.max(axis=0))
+        narrow = tops & (beside.min(axis=0) < _NARROW * z)
+        if np.count_nonzero(narrow) < 2:
+            continue
+        elsewhere = running_mean(tops.astype(float), 5) == 0
+        if np.count_nonzero(elsewhere) < np.count_nonzero(narrow):
+            continue
+        usual = np.clip(z[elsewhere], -_MOST_LEANING, _MOST_LEANING)
+        leaning = (np.clip(beside[:, narrow], -_MOST_LEANING, _MOST_LEANING) - usual.mean()).sum(0)
+        error = usual.std() * np.sqrt(2 / len(leaning))
+        if np.median(leaning) > _LEANING and leaning.mean() > _SURE * error:
+            tallest = heights[narrow][leaning > _LEANING].max()
+            found |= (z > _RAISED) & (heights < _TALLER * tallest)
+    return found
