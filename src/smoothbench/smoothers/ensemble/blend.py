@@ -13,6 +13,7 @@ from smoothbench.smoothers.ensemble.series import Series
 
 _TEMPERATURE = 4.0  # the least at which exponential weights have an oracle bound (Leung, Barron)
 _PATIENCE = 35.0  # degrees of freedom between fresh draws, on average
+_STEADYING, _END = 10.0, 1.5  # a power of the variance at an end, and the df over which it fades
 
 
 class Blend(NamedTuple):
@@ -27,29 +28,39 @@ def blend(series: Series, members: Sequence[Member], price: Floats | float) -> B
 
     A member's likelihood at a point is exp(-SURE / temperature), and its weight is its posterior
     there. `price` is a factor on SURE's charge for variance at each point.
+
+    Near an end the mean leans towards the members of least variance. The variance does not.
     """
-    weights = _weights(series, members, price)
-    weighted = list(zip(weights.T, members, strict=True))
-    mean, within, between = np.zeros((3, len(series.y)))
-    for weight, member in weighted:
-        mean += weight * member.fit
-        within += weight * member.variance
-    for weight, member in weighted:
-        between += weight * (member.fit - mean) ** 2
-    return Blend(
-        mean, within + between, float(series.leverage(within).sum()), weights.astype(np.float32)
-    )
+    typical = sum(member.variance for member in members) / len(members)
+    assert isinstance(typical, np.ndarray)
+    weights = _weights(series, members, price, typical)
+    mean, steady_variance, total = np.zeros((3, len(series.y)))
+    # Only one side holds an end in place, and a member that wags there would rule the derivatives.
+    used = np.cumsum(series.leverage(typical))
+    steadying = _STEADYING * np.exp(-np.minimum(used, used[-1] - used) / _END)
+    for weight, member in zip(weights.T, members, strict=True):
+        tilted = weight * np.clip(member.variance / typical, 0.5, 2) ** -steadying
+        total += tilted
+        mean += tilted * member.fit
+        steady_variance += tilted * member.variance
+    mean /= total
+    variance = np.zeros(len(mean))
+    for weight, member in zip(weights.T, members, strict=True):
+        variance += weight * (member.variance + (member.fit - mean) ** 2)
+    df = float(series.leverage(steady_variance / total).sum())
+    return Blend(mean, variance, df, weights.astype(np.float32))
 
 
-def _weights(series: Series, members: Sequence[Member], price: Floats | float) -> Floats:
+def _weights(
+    series: Series, members: Sequence[Member], price: Floats | float, typical: Floats
+) -> Floats:
     precisions = series.precisions / max(series.long_run, 1)
-    risk, variance = np.empty((len(series.y), len(members))), np.zeros(len(series.y))
+    risk = np.empty((len(series.y), len(members)))
     for column, member in zip(risk.T, members, strict=True):
         column[:] = (member.fit - series.y) ** 2 + 2 * price * member.variance
-        variance += member.variance / len(members)
     risk -= risk.min(axis=1, keepdims=True)
     risk *= -precisions[:, None] / _TEMPERATURE
     likelihoods = np.exp(np.maximum(risk, -200.0, out=risk), out=risk)
-    redraw = -np.expm1(-series.relative_gaps * precisions * variance / _PATIENCE)
+    redraw = -np.expm1(-series.relative_gaps * precisions * typical / _PATIENCE)
     prior = np.array([member.prior for member in members])
     return markov.posterior(likelihoods, prior / prior.sum(), np.maximum(redraw, 1e-12))

@@ -57,6 +57,7 @@ def unresolved_waves(points: Points, level: Floats) -> Mask:
     )
     if not clear.any():
         return found
+    lasting = running_mean(((running_mean(y, 5) - running_mean(y, 41)) * root) ** 2, 11)
     everything = running_mean(((y - running_mean(y, _WINDOW)) * root) ** 2, _WINDOW)
     roughness = running_mean(points.differences**2, 9) / (everything + 1e-100)
 
@@ -71,10 +72,7 @@ def unresolved_waves(points: Points, level: Floats) -> Mask:
             size = swings[flank][clear[flank]].max()
             lead = excess[raised[0 if outwards < 0 else -1] + outwards * np.arange(1, _SPAN + 1)]
             leads_in = min(lead.max(), -lead.min()) > np.sqrt(0.3 * size)  # by a whole swing
-            if (
-                leads_in
-                and swings[raised].max() < _GROWTH * size
-                and roughness[raised].mean() > _ROUGH
-            ):
+            turned_rough = roughness[raised].mean() > _ROUGH and lasting[raised].mean() < size / 3
+            if leads_in and turned_rough and swings[raised].max() < _GROWTH * size:
                 found[max(raised[0] - 3, 0) : raised[-1] + 4] = True
     return found

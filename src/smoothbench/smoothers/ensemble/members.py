@@ -11,6 +11,7 @@ from smoothbench.smoothers.ensemble.partition import partition_posterior
 from smoothbench.smoothers.ensemble.series import Series
 
 _PARTITION_PRIOR = 0.25  # its share of the blend before the data are seen
+_SHORT = 0.1  # of the mean length of a piece. Shorter ones are more often chance than signal
 _ORDER_PRIORS = {2: 0.6, 4: 0.22, 6: 0.18}  # within the rest. High orders wag at the ends
 
 
@@ -33,7 +34,8 @@ def fit_members(
     # The pilot tells which degrees this signal uses, and how long its pieces are.
     degrees = (pieces + 0.3) / np.sum(pieces + 0.3)
     rate = np.sqrt(max(2, pieces.sum()) / (8 * len(series.y)))
-    partition = partition_posterior(cautious, rate * degrees)
+    short = _SHORT * len(series.y) / max(2, pieces.sum())
+    partition = partition_posterior(cautious, rate * degrees, short)
     variance = partition.variance * series.variance / cautious.variance
     return [Member(partition.mean, variance, _PARTITION_PRIOR), *members]
 

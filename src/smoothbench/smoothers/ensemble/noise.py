@@ -73,7 +73,7 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
 
     caution = (1 + _SMALL / n) * (min(CAUTION, series.long_run) if correlation is None else 1)
     if _is_skewed(points, pilot.mean, variance):  # far points then count towards the mean
-        if outliers.chance.mean() > _MANY and not series.correlation:
+        if _are_many(outliers.chance.sum(), n) and not series.correlation:
             return _spiky_noise(points, correlation, "skewed")
         if not series.correlation:
             variance = whole_variance(
@@ -98,13 +98,16 @@ def _excess(points: Points) -> tuple[Floats, Floats]:
     return excess, running_rank(np.abs(excess) * root, 61) / (0.6745 * root)
 
 
+def _are_many(far: float, n: int) -> bool:
+    return bool(far > _MANY * n + 2 * np.sqrt(_MANY * n))
+
+
 def _spikes(points: Points, signal: Mask) -> Literal["symmetric", "skewed"] | None:
     """If so many lone points stand out that runs of them must be common too, their kind."""
     excess, sd = _excess(points)
     far = (np.abs(excess) > 5 * np.maximum(sd, points.bulk_sd)) & ~signal
     lone = excess[far & ~np.roll(far, 1) & ~np.roll(far, -1)]
-    usual = _MANY * len(far)
-    if len(lone) <= usual + 2 * np.sqrt(usual):
+    if not _are_many(len(lone), len(far)):
         return None
     # The median will do for the mean, unless the spikes favour one side, or it flips between two
     # modes, or they stand on a constant and so are all the data that there are.

@@ -1,10 +1,10 @@
 """The posterior mean of a piecewise polynomial whose breaks and degrees are all unknown.
 
 A product partition model (Barry and Hartigan 1992), solved by the forward-backward recursions of
-Fearnhead (2006). A piece of L points and degree d has prior weight weights[d] / sqrt(L), times
-the relative gap before it. In the orthogonal polynomials of its own points, component j <= d is
-normal with a root mean square of about amplitude / 2^j. The noise is known: autoregressive within
-a piece, and independent between pieces.
+Fearnhead (2006). A piece of L points and degree d has prior weight weights[d] sqrt(L) /
+(L + short), times the relative gap before it. In the orthogonal polynomials of its own points,
+component j <= d is normal with a root mean square of about amplitude / 2^j. The noise is known:
+autoregressive within a piece, and independent between pieces.
 
 Only a few candidate starts for the current piece are kept, one to a SIMD lane, so the cost is O(n).
 """
@@ -59,10 +59,14 @@ class Posterior(NamedTuple):
 
 def pilot_posterior(series: Series) -> Posterior:
     """With all degrees equally likely."""
-    return partition_posterior(series, np.full(TERMS, len(series.y) ** -0.5 / TERMS), _PILOT_SLOTS)
+    return partition_posterior(
+        series, np.full(TERMS, len(series.y) ** -0.5 / TERMS), slots=_PILOT_SLOTS
+    )
 
 
-def partition_posterior(series: Series, weights: Floats, slots: int = _SLOTS) -> Posterior:
+def partition_posterior(
+    series: Series, weights: Floats, short: float = 0.0, slots: int = _SLOTS
+) -> Posterior:
     centre, amplitude = series.centre, series.amplitude
     # A monic Legendre polynomial on [0, 1] has mean square 1 / (C(2j, j)^2 (2j + 1)).
     scales = np.array(
@@ -72,7 +76,7 @@ def partition_posterior(series: Series, weights: Floats, slots: int = _SLOTS) ->
     counts, mixture = np.zeros((TERMS, slots)), np.zeros((_MIXTURE_FIELDS, slots))
     data = series.x, series.y - centre, series.precisions, series.carry, series.gain
     openings = np.log(series.relative_gaps / np.sqrt(series.gain))
-    evidence = _smooth(*data, openings, scales, weights, mixture, mean, variance, counts)
+    evidence = _smooth(*data, openings, scales, weights, short, mixture, mean, variance, counts)
     evidence += float(np.log(series.innovation_precisions).sum()) / 2
     return Posterior(centre + mean, variance, counts.sum(axis=1), evidence)
 
@@ -87,6 +91,7 @@ def _smooth(
     openings: Floats,
     scales: Floats,
     prior: Floats,
+    short: float,
     mixture: Floats,
     mean: Floats,
     variance: Floats,
@@ -112,7 +117,9 @@ def _smooth(
             before, state = tape[i - first], tape[i - first + 1]
             slots[i] = _make_room(before, state, i)
             _open(state, slots[i], x[i], i, log_past[i] + openings[i])
-            log_past[i + 1] = _observe(state, x, y, w[i], carry[i], gain[i], i, scales, prior, work)
+            log_past[i + 1] = _observe(
+                state, x, y, w[i], carry[i], gain[i], i, scales, prior, short, work
+            )
         if turn < blocks - 1:
             _copy(tape[block], saved[number + 1])
             continue
@@ -183,6 +190,7 @@ def _observe(
     i: int,
     scales: Floats,
     prior: Floats,
+    short: float,
     logs: Floats,
 ) -> float:
     """Add a point to every candidate piece. Returns log p(y so far, a piece ends here)."""
@@ -209,7 +217,11 @@ def _observe(
                     _put(state, j * (m + 1) + k, slot, t[j * (m + 1) + k])
 
         span = maximum(offset, 1e-9) * length / maximum(length - 1.0, 1.0)
-        per_power, unit, occam = 1.0 / (span * span), zero + 1.0, 1.0 / length
+        per_power, unit, occam = (
+            1.0 / (span * span),
+            zero + 1.0,
+            length / ((length + short) * (length + short)),
+        )
         for j in range(m):
             signal = scales[j] * unit * t[j * (m + 2)]
             unexplained = 1.0 / (1.0 + signal)

@@ -13,7 +13,8 @@ _RAISED, _TOP = 2.0, 5.0  # over the running median, in standard deviations
 _NARROW = 0.3  # the most that the lower neighbour has of the top's height
 _MOST_LEANING = 3.0  # in standard deviations, so that two outliers side by side prove little
 _LEANING = 1.3  # the least usual sum for the two neighbours
-_SURE = 2.5  # the least mean of those sums, in standard errors
+# The least mean of those sums in standard errors, and the same if two tops have a far neighbour.
+_SURE = 3.2, 2.5
 _TALLER = 3.0  # a top so many times the tallest with a leaning neighbour is no part of the family
 
 
@@ -33,7 +34,8 @@ def narrow_peaks(points: Points) -> Mask:
         usual = np.clip(z[elsewhere], -_MOST_LEANING, _MOST_LEANING)
         leaning = (np.clip(beside[:, narrow], -_MOST_LEANING, _MOST_LEANING) - usual.mean()).sum(0)
         error = usual.std() * np.sqrt(2 / len(leaning))
-        if np.median(leaning) > _LEANING and leaning.mean() > _SURE * error:
+        vouched = np.count_nonzero(tops & (beside.max(axis=0) > _MOST_LEANING)) >= 2
+        if np.median(leaning) > _LEANING and leaning.mean() > _SURE[int(vouched)] * error:
             tallest = heights[narrow][leaning > _LEANING].max()
             found |= (z > _RAISED) & (heights < _TALLER * tallest)
     return found
