@@ -30,7 +30,7 @@ def noise_covariance(precisions, correlation):
     return np.outer(sd, sd) * toeplitz(correlation ** np.arange(len(sd)))
 
 
-def piece_posterior(x, y, noise, amplitude):
+def piece_posterior(x, y, noise, amplitude, short):
     """Evidence, and the first two moments times it, of one piece summed over its degrees."""
     n, root = len(x), np.linalg.cholesky(noise)
     t = (x - x[0]) / (np.ptp(x) * n / (n - 1)) if n > 1 else np.zeros(1)
@@ -42,22 +42,22 @@ def piece_posterior(x, y, noise, amplitude):
             scale = amplitude / 2**degree * comb(2 * degree, degree) * np.sqrt(2 * degree + 1)
             covariance += scale**2 * np.outer(monic[:, degree], monic[:, degree])
         total = covariance + noise
-        chance = WEIGHTS[degree] / np.sqrt(n) * multivariate_normal(cov=total).pdf(y)
+        chance = WEIGHTS[degree] * np.sqrt(n) / (n + short) * multivariate_normal(cov=total).pdf(y)
         hat = covariance @ np.linalg.inv(total)
         evidence += chance
         moments += chance * np.array([hat @ y, (hat @ y) ** 2 + np.diag(hat @ noise)])
     return evidence, moments
 
 
-@pytest.mark.parametrize("correlation", [0.0, 0.6])
-def test_partition_posterior_matches_a_sum_over_all_partitions(correlation):
+@pytest.mark.parametrize(("correlation", "short"), [(0.0, 0.0), (0.0, 3.0), (0.6, 0.0)])
+def test_partition_posterior_matches_a_sum_over_all_partitions(correlation, short):
     rng, n = np.random.default_rng(0), 10
     x, w = np.cumsum(rng.uniform(0.3, 2, n)), rng.uniform(2, 9, n)
     y = np.sin(x / 2) + 2.0 * (x > x[5]) + rng.normal(size=n) / np.sqrt(w)
     y -= y.mean()
     series, noise = series_of(x, y, w, correlation), noise_covariance(w, correlation)
     pieces = {
-        (a, b): piece_posterior(x[a:b], y[a:b], noise[a:b, a:b], series.amplitude)
+        (a, b): piece_posterior(x[a:b], y[a:b], noise[a:b, a:b], series.amplitude, short)
         for a in range(n)
         for b in range(a + 1, n + 1)
     }
@@ -69,7 +69,7 @@ def test_partition_posterior_matches_a_sum_over_all_partitions(correlation):
         total += chance
         moments += chance * np.hstack([part / evidence for evidence, part in parts])
     mean, square = moments / total
-    posterior = partition_posterior(series, WEIGHTS)
+    posterior = partition_posterior(series, WEIGHTS, short)
     assert_allclose(posterior.mean, mean, atol=1e-8)
     assert_allclose(posterior.variance, square - mean**2, rtol=1e-6)
     assert posterior.evidence - n / 2 * np.log(2 * np.pi) == pytest.approx(np.log(total))
@@ -105,12 +105,13 @@ def test_splines_are_generalised_least_squares(order):
     assert_allclose(variances[:, 3], np.diag(covariance), rtol=1e-4)
 
 
-def test_penalty_update_matches_dense_algebra():
+@pytest.mark.parametrize(("bold", "power"), [(False, 1.5), (True, 2)])
+def test_penalty_update_matches_dense_algebra(bold, power):
     rng, n, memories = np.random.default_rng(2), 30, local_penalty.MEMORIES
     lams, lengths = rng.uniform(1, 2, (n, 4)), rng.uniform(0.5, 1, n)
     d, variances = rng.normal(size=(n, 4)) / 2, rng.uniform(0.05, 0.45, (n, 4))
     updated = lams.copy()
-    local_penalty._update(updated, lengths, d, variances, memories, np.empty(8 * n))
+    local_penalty._update(updated, lengths, d, variances, memories, np.empty(8 * n), bold)
     for lane, memory in enumerate(memories):
         lam = lams[:, lane] * lengths
         e = 1 - lam * variances[:, lane]
@@ -118,7 +119,7 @@ def test_penalty_update_matches_dense_algebra():
         clock = 2 * np.cumsum(fade) - fade
         reach = np.exp(-np.abs(clock[:, None] - clock))
         ratio = 1.1 * (reach @ e) / (reach @ (lam * d[:, lane] ** 2))
-        assert_allclose(updated[:, lane], lams[:, lane] * ratio**1.5)
+        assert_allclose(updated[:, lane], lams[:, lane] * ratio**power)
 
 
 def test_markov_recursions_match_a_sum_over_all_paths():

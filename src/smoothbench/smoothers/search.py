@@ -115,6 +115,14 @@ class Search:
         bend = left + right - 2 * best + 1e-12
         return float(best - (left - right) ** 2 / (4 * bend) - 0.1 * bend)
 
+    def rough_lam(self) -> float:
+        """Where that parabola is least. It costs nothing, and will do for a start."""
+        if not 0 < self._best < len(self._scan.t) - 1 or self._scan.df[self._best - 1] > self._cap:
+            return self.minimum().lam
+        left, best, right = self._scan.score[self._best - 1 : self._best + 2]
+        shift = (left - right) / (2 * (left + right - 2 * best) + 1e-12)
+        return math.exp(self._scan.t[self._best] + STEP * min(max(shift, -0.5), 0.5))
+
     def least_lam(self) -> float:
         """A bound under the lam of `minimum`, which costs nothing."""
         return math.exp(self._scan.t[max(self._best - 1, 0)])

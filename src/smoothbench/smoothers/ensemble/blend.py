@@ -12,7 +12,7 @@ from smoothbench.smoothers.ensemble.members import Member
 from smoothbench.smoothers.ensemble.series import Series
 
 _TEMPERATURE = 4.0  # the least at which exponential weights have an oracle bound (Leung, Barron)
-_PATIENCE = 35.0  # degrees of freedom between fresh draws, on average
+_PATIENCE = 45.0  # degrees of freedom between fresh draws, on average
 _STEADYING, _END = 10.0, 1.5  # a power of the variance at an end, and the df over which it fades
 
 
@@ -37,9 +37,12 @@ def blend(series: Series, members: Sequence[Member], price: Floats | float) -> B
     mean, steady_variance, total = np.zeros((3, len(series.y)))
     # Only one side holds an end in place, and a member that wags there would rule the derivatives.
     used = np.cumsum(series.leverage(typical))
-    steadying = _STEADYING * np.exp(-np.minimum(used, used[-1] - used) / _END)
+    from_end = np.minimum(used, used[-1] - used) / _END
+    near = np.flatnonzero(from_end < 8)
+    steadying = _STEADYING * np.exp(-from_end[near])
     for weight, member in zip(weights.T, members, strict=True):
-        tilted = weight * np.clip(member.variance / typical, 0.5, 2) ** -steadying
+        tilted = weight.copy()
+        tilted[near] *= np.clip(member.variance[near] / typical[near], 0.5, 2) ** -steadying
         total += tilted
         mean += tilted * member.fit
         steady_variance += tilted * member.variance

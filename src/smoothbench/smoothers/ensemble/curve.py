@@ -13,7 +13,7 @@ from smoothbench.smoothers.ensemble.series import Series
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
 
-_POLISH_ORDER, _POLISH_ROUNDS = 4, 6
+_POLISH_ORDER, _POLISH_ROUNDS = 4, 5
 _SHARE, _BOUNDED_SHARE = 0.07, 0.01  # of the noise's variance. Counts show their jumps faintly
 _VIABLE, _NEEDLESS_FACTOR = (0.01, 0.05), 3.0
 _LONG_GAP, _RUN_OUT = 10.0, 2.0  # in bandwidths: a gap that no slope outlasts, and how far one does

@@ -15,6 +15,7 @@ from smoothbench.smoothers.ensemble.running import running_mean
 from smoothbench.smoothers.families import Family
 
 _VARIANCE_LEVELS, _MEAN_LEVELS = 32, 48
+_QUICK_FROM = 400
 _MOST_BINS = 20_000  # a longer series is pooled, to bound time and memory
 
 
@@ -45,7 +46,17 @@ class MeanLevel(NamedTuple):
 
 def variance_curve(squares: Floats, df: Floats, least: float, paces: Sequence[Pace]) -> Floats:
     """The posterior mean, if each of `squares` is its variance times a chi-square on `df`."""
-    bins = _Bins(len(df))
+    if len(df) > _QUICK_FROM:  # pooled points show well enough that the noise is even
+        curve, pace = _binned_variance(squares, df, least, paces, min(len(df) // 4, _MOST_BINS))
+        if pace == paces[0] or len(df) >= 4 * _MOST_BINS:
+            return curve
+    return _binned_variance(squares, df, least, paces, _MOST_BINS)[0]
+
+
+def _binned_variance(
+    squares: Floats, df: Floats, least: float, paces: Sequence[Pace], most_bins: int
+) -> tuple[Floats, Pace]:
+    bins = _Bins(len(df), most_bins)
     squares, df = bins.sums(squares), bins.sums(df)
     squares = np.maximum(squares, 1e-3 * least * df)
     nearby = running_mean(df, 9)
@@ -54,13 +65,13 @@ def variance_curve(squares: Floats, df: Floats, least: float, paces: Sequence[Pa
     low = max(local.min(), least)
     logs = np.linspace(np.log(low), np.log(max(2 * local.max(), 4 * low)), _VARIANCE_LEVELS)
     likelihoods = _likelihoods(np.outer(df, logs) + np.outer(squares, np.exp(-logs)))
-    chances = _posterior(likelihoods, logs, np.ones(len(logs)), paces, np.ones(len(df)))
-    return bins.spread(chances @ np.exp(logs))
+    chances, pace = _posterior(likelihoods, logs, np.ones(len(logs)), paces, np.ones(len(df)))
+    return bins.spread(chances @ np.exp(logs)), pace
 
 
 def mean_level(y: Floats, weights: Floats, family: Family, gaps: Floats) -> MeanLevel:
     """For y of this family, with a grid on the scale of its link. Jumps are as likely as `gaps`."""
-    bins = _Bins(len(y))
+    bins = _Bins(len(y), _MOST_BINS)
     y, weights = bins.sums(weights * y) / bins.sums(weights), bins.sums(weights)
     margin = min(1 / weights.sum(), 0.01)  # one event in all the data
     low = min(max(y.min(), margin), family.high - 2 * margin)
@@ -70,15 +81,15 @@ def mean_level(y: Floats, weights: Floats, family: Family, gaps: Floats) -> Mean
     levels = family.mean(links)
     likelihoods = _likelihoods(family.deviance(y[:, None], levels) * weights[:, None])
     jeffreys = np.sqrt(family.variance(levels))
-    chances = _posterior(likelihoods, links, jeffreys, _MEAN_PACES, bins.sums(gaps) / bins.size)
+    chances, _ = _posterior(likelihoods, links, jeffreys, _MEAN_PACES, bins.sums(gaps) / bins.size)
     mean, others = chances @ levels, chances / likelihoods
     moments = mean, np.maximum(chances @ levels**2 - mean**2, 0), others @ levels / others.sum(1)
     return MeanLevel(*map(bins.spread, moments))
 
 
 class _Bins:
-    def __init__(self, n: int) -> None:
-        self._n, self.size = n, -(-n // _MOST_BINS)
+    def __init__(self, n: int, most: int) -> None:
+        self._n, self.size = n, -(-n // most)
         self._starts = np.arange(0, n, self.size)
 
     def sums(self, values: Floats) -> Floats:
@@ -95,7 +106,7 @@ def _likelihoods(deviances: Floats) -> Floats:
 
 def _posterior(
     likelihoods: Floats, grid: Floats, prior: Floats, paces: Sequence[Pace], gaps: Floats
-) -> Floats:
+) -> tuple[Floats, Pace]:
     n, step, prior = len(likelihoods), grid[1] - grid[0], prior / prior.sum()
 
     def moves(pace: Pace) -> tuple[Floats, float]:
@@ -105,4 +116,5 @@ def _posterior(
     def score(pace: Pace) -> float:
         return pace.log_prior + markov.log_likelihood(likelihoods, prior, *moves(pace))
 
-    return markov.posterior(likelihoods, prior, *moves(max(paces, key=score)))
+    best = max(paces, key=score)
+    return markov.posterior(likelihoods, prior, *moves(best)), best

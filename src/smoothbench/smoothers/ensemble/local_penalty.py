@@ -17,7 +17,7 @@ from smoothbench.smoothers.ensemble.series import Series
 from smoothbench.smoothers.kernels.chain import Chain, Measures, Rows
 from smoothbench.smoothers.kernels.compiling import inline, kernel
 from smoothbench.smoothers.kernels.lanes import Lanes, load, maximum, sqrt, store, zeros
-from smoothbench.smoothers.search import Minimum, Search
+from smoothbench.smoothers.search import Search
 
 ORDERS = 2, 4, 6
 _LONG = 500_000  # points, over which the highest order would take too much memory
@@ -27,7 +27,7 @@ _WIDTH = len(MEMORIES)
 # A trace ignores that the penalties were chosen from y. Measured by perturbing y, the true
 # divergence is larger by about this factor, which SURE and the band both need.
 _INFLATION = 1 + 0.42 / MEMORIES**0.85
-_ROUNDS = 10
+_ROUNDS, _CAREFUL = 7, 2  # the last few take shorter steps, which damps the swings of the others
 _GAIN = 1.1  # a little over 1, so that penalties grow where there is only noise
 _DF_PRICE = 2.4  # in the risk that picks the common lam to start from
 
@@ -70,12 +70,12 @@ class LocalSplines:
         The updates seek the most likely lam, and that would lose a faint, fast wave.
         """
         chain, n = self._chain, len(self._chain.y)
-        common = self._best(lambda m, _: m.rss + _DF_PRICE * m.df, above_rss=True).lam
+        common = self._search(lambda m, _: m.rss + _DF_PRICE * m.df, above_rss=True).rough_lam()
         lams = np.full((n, _WIDTH), common)
         room, out = chain.room(_WIDTH), np.empty((2, n, _WIDTH))
-        for _ in range(rounds):
+        for left in range(rounds, 0, -1):
             chain.solve_lanes(lams, chain.penalty, room, *out)
-            _update(lams, chain.penalty_weights, out[0], out[1], MEMORIES, room)
+            _update(lams, chain.penalty_weights, out[0], out[1], MEMORIES, room, left > _CAREFUL)
             lams[:, -1] = common
         return lams
 
@@ -96,7 +96,7 @@ class LocalSplines:
             misfit = free * (1 + np.log(np.maximum(measures.objective, 1e-300) / free))
             return np.asarray(misfit + measures.log_det - n * log_lams)
 
-        best = self._best(deviance, above_rss=False)
+        best = self._search(deviance, above_rss=False).minimum()
         scales = np.log(chain.penalty_weights).sum() + np.log(chain.weights).sum()
         # The free polynomial may move by the amplitude over the stretch that one df covers.
         start = order * ((order - 1) / 2 * np.log(n / best.df) - np.log(self._amplitude))
@@ -113,7 +113,7 @@ class LocalSplines:
         flat = self._units.ravel()[m - 1 - entry :]
         return Rows(flat[: (rows - 1) * m].reshape(-1, m), self._starts)
 
-    def _best(self, score: Callable[[Measures, Floats], Floats], above_rss: bool) -> Minimum:
+    def _search(self, score: Callable[[Measures, Floats], Floats], above_rss: bool) -> Search:
         """If the score is `above_rss`, which grows with lam, the search can stop early."""
 
         def measure(log_lams: Floats) -> tuple[Floats, Floats, Floats]:
@@ -122,14 +122,23 @@ class LocalSplines:
             return measures.df, score(measures, log_lams), bound
 
         most_df = 0.9 * len(self._chain.y)
-        return Search(measure, self._roughest, self._chain.order, most_df).minimum()
+        return Search(measure, self._roughest, self._chain.order, most_df)
 
 
 @kernel
 def _update(
-    lams: Floats, lengths: Floats, d: Floats, variances: Floats, memories: Floats, room: Floats
+    lams: Floats,
+    lengths: Floats,
+    d: Floats,
+    variances: Floats,
+    memories: Floats,
+    room: Floats,
+    bold: bool,
 ) -> None:
-    """lam_j *= (gain * sum of e / sum of lam d^2)^1.5, with weights that fade as df go by."""
+    """lam_j *= (gain * sum of e / sum of lam d^2)^1.5, with weights that fade as df go by.
+
+    The power is 2 if `bold`.
+    """
     zero = zeros(_WIDTH)
     rate = 0.5 / load(memories, 0, zero)
     used, spent = zero, zero
@@ -146,7 +155,11 @@ def _update(
         expected = _GAIN * (used + load(room, 2 * j * _WIDTH, zero))
         observed = spent + load(room, (2 * j + 1) * _WIDTH, zero)
         ratio = maximum(expected, observed / 30.0) / maximum(observed, expected / 30.0)
-        store(lams, j * _WIDTH, load(lams, j * _WIDTH, zero) * ratio * sqrt(ratio))
+        store(
+            lams,
+            j * _WIDTH,
+            load(lams, j * _WIDTH, zero) * ratio * (ratio if bold else sqrt(ratio)),
+        )
         used, spent = used * fade, spent * fade
 
 

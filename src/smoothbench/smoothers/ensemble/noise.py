@@ -104,8 +104,11 @@ def _are_many(far: float, n: int) -> bool:
 
 def _spikes(points: Points, signal: Mask) -> Literal["symmetric", "skewed"] | None:
     """If so many lone points stand out that runs of them must be common too, their kind."""
+    far = (np.abs(points.excess) > 5 * points.bulk_sd) & ~signal
+    if not _are_many(np.count_nonzero(far), len(far)):
+        return None
     excess, sd = _excess(points)
-    far = (np.abs(excess) > 5 * np.maximum(sd, points.bulk_sd)) & ~signal
+    far &= np.abs(excess) > 5 * sd
     lone = excess[far & ~np.roll(far, 1) & ~np.roll(far, -1)]
     if not _are_many(len(lone), len(far)):
         return None

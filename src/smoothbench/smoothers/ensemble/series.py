@@ -50,6 +50,8 @@ class Series:
     @property
     def carry(self) -> Floats:
         """The multiple of the error before that each error is expected to be."""
+        if not self.correlation:
+            return np.zeros(len(self.y))
         return self.links * np.sqrt(np.roll(self.precisions, 1) / self.precisions)
 
     @property

@@ -57,7 +57,7 @@ def residual_variance(
     residuals = np.where(first.bursts, points.excess, points.y - pilot.mean)
     squares = points.weights * residuals**2
     # Signal that the pilot missed swells the residuals more than it does the high differences.
-    most = 2 * (running_mean(roughness, 41) + points.least_variance)
+    most = 1.5 * (running_mean(roughness, 41) + points.least_variance)
     squares *= most / np.maximum(running_mean(squares, 21), most)
     # A missed peak lies on one side of the pilot, and a burst of noise on both.
     sides = [running_mean(squares / before * (sign * residuals > 0), 9) for sign in (-1, 1)]
@@ -74,7 +74,7 @@ def residual_variance(
     curve = level.variance_curve(
         belief * squares, belief * df, points.least_variance, level.ANY_PACE
     )
-    curve = running_mean(curve, 5)  # at a change of level, too low costs more than too high
+    curve = running_mean(curve, 7)  # at a change of level, too low costs more than too high
     # If the pilot missed a wave throughout, the differences show less noise in all.
     shown = np.mean((roughness + points.least_variance) / curve)
     curve *= min(1, shown * (1 + 1.5 * np.sqrt(2 / (DIFFERENCE_DF * len(df)))))
