@@ -10,9 +10,10 @@ from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble.points import Mask, Points
 from smoothbench.smoothers.ensemble.running import running_mean, running_rank
 
-_FAR = 2.0  # from the running median, in standard deviations
+_FAR = 1.8  # from the running median, in standard deviations
 _TURNS, _SPAN = 3, 12  # a zigzag changes sides so often within so many points
-_ROUGH = 1 / 3  # the least share of the swings' variance that high differences show
+# The least share of the swings' variance that high differences show: in a zigzag, and in a wave.
+_JAGGED, _ROUGH = 0.2, 1 / 3
 _BALANCE = 0.1  # the least ratio of the squares on its two sides
 _WINDOW = 21  # over which swings are measured, and the length of the flank beside a stretch
 _CLEAR = 6.0  # the variance of smooth swings, over that of the noise
@@ -23,7 +24,10 @@ _LONGEST = 0.6  # as a share of the points: the rest must tell the level of the 
 
 def zigzags(points: Points) -> Mask:
     """Where y crosses its running median by far, again and again, and not in smooth swings."""
-    far = np.flatnonzero(np.abs(points.excess) > _FAR * points.bulk_sd)
+    root = np.sqrt(points.weights)
+    sd = points.bulk_sd * root
+    quiet = np.minimum(sd, running_rank(sd, 201))  # a long burst raises the sd around it
+    far = np.flatnonzero(np.abs(points.excess) * root > _FAR * quiet)
     turns = np.flatnonzero(np.diff(points.excess[far] > 0))
     first, last = far[turns[: 1 - _TURNS]], far[turns[_TURNS - 1 :] + 1]
     found, close = np.zeros(len(points.y), bool), last - first < _SPAN
@@ -31,9 +35,9 @@ def zigzags(points: Points) -> Mask:
         return found
     for start, stop in zip(first[close], last[close], strict=True):
         found[max(start - 1, 0) : stop + 2] = True
-    above, below = _sides(points.excess * np.sqrt(points.weights), 13)
+    above, below = _sides(points.excess * root, 13)
     balanced = np.minimum(above, below) > _BALANCE * np.maximum(above, below)  # unlike peaks
-    rough = running_mean(points.differences_of(4) ** 2, 9) > _ROUGH * (above + below)
+    rough = running_mean(points.differences_of(4) ** 2, 9) > _JAGGED * (above + below)
     return np.asarray(found & balanced & rough)
 
 

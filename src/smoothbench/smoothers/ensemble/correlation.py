@@ -23,7 +23,6 @@ _WALK_PRICE = 5.0  # a signal that is a random walk looks much like correlated n
 _WAVE_PRICE = 5.0
 _DOUBT = 3.0  # a margin within which the two explanations share the answer
 _LEAST_BELIEF = 0.2
-_SCREEN = 0.03  # a likeness of residuals that is always worth a closer look
 _STAKE_PRICE = 1.5  # for each factor e by which correlation would raise the variance of an average
 
 
@@ -52,7 +51,7 @@ def may_be_correlated(white: Series, pilot: Posterior) -> bool:
         return False  # a long stretch with no noise at all would rule every statistic
     z = np.clip((white.y - pilot.mean) * np.sqrt(white.precisions), -3, 3)
     likeness = z[1:] @ z[:-1] / (z @ z + 1e-100) + white.leverage(pilot.variance).mean() / 2
-    return bool(likeness > min(1 / np.sqrt(len(z)), _SCREEN))
+    return bool(likeness > 1 / np.sqrt(len(z)))
 
 
 def estimate_correlation(

@@ -105,7 +105,7 @@ def _are_many(far: float, n: int) -> bool:
 def _spikes(points: Points, signal: Mask) -> Literal["symmetric", "skewed"] | None:
     """If so many lone points stand out that runs of them must be common too, their kind."""
     far = (np.abs(points.excess) > 5 * points.bulk_sd) & ~signal
-    if not _are_many(np.count_nonzero(far), len(far)):
+    if not _are_many(int(far.sum()), len(far)):
         return None
     excess, sd = _excess(points)
     far &= np.abs(excess) > 5 * sd

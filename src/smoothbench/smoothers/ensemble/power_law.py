@@ -49,11 +49,12 @@ def grows_with_mean(points: Points) -> bool:
 
     Sharp peaks also swell the scatter where y is high. The pilot fits tell the two apart.
     """
-    if np.median(points.y) <= 0:
+    busy = points.y > 1e-12
+    if busy.mean() < 0.2:
         return False
-    local = np.maximum(running_mean(points.y, 7), 1e-3 * np.median(points.y))
+    local = np.maximum(running_mean(points.y, 7), 1e-3 * np.median(points.y[busy]))
     sizes = np.sqrt((points.differences**2 + points.scatter) / points.counts)
-    if np.median(sizes / local) < 0.6745 * _LEAST_SPREAD * np.sqrt(points.usual_weight):
+    if np.median((sizes / local)[busy]) < 0.6745 * _LEAST_SPREAD * np.sqrt(points.usual_weight):
         return False
     ones = np.ones(len(sizes))
     if _misfit(sizes, ones, np.sqrt(local)) > _misfit(sizes, ones, ones):

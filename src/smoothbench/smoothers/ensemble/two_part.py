@@ -20,6 +20,7 @@ from smoothbench.smoothers.polynomials import PiecewisePolynomial
 
 _OVER_COUNTS = 4.0  # the least dispersion, over that of true counts
 _EDGE = 0.75  # the least mean size of the events beside a zero, over that of all
+_LONGEST_SPELL = 4.5  # in rows, on average. Longer stretches on and off are the curve itself
 _FLIPPING = 0.3  # the least share of the squared steps between rows that leave or reach zero
 
 
@@ -30,6 +31,8 @@ def has_two_parts(points: Points, bounds: Bounds) -> bool:
     rows, events = points.rows, _events(points)
     steps, flips = np.diff(rows) ** 2, np.diff(events)
     if steps[flips].sum() <= _FLIPPING * steps.sum():
+        return False
+    if 2 * min(events.sum(), (~events).sum()) > _LONGEST_SPELL * flips.sum():
         return False
     # A curve that sinks to zero and stays there leaves small values beside the zeros.
     edges = events & (np.append(flips, False) | np.append(False, flips))
