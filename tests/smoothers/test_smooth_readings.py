@@ -1,0 +1,121 @@
+"""`smooth` on data that invite a wrong reading: rain, zigzags, narrow peaks and bounds."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.signal import lfilter
+from scipy.stats import norm
+
+from smoothbench import SmoothingSpline, smooth
+
+X = np.linspace(0, 1, 500)
+SEASON = 2 + np.sin(5 * X)
+
+
+def error(fits, truth):
+    return np.mean([(fit.fitted - truth) ** 2 for fit in fits])
+
+
+def rain(rng, chance=0.12, mean=SEASON):
+    return (rng.random(500) < chance) * rng.exponential(mean / chance)
+
+
+OFTEN_ZERO = {
+    "sizes vary": rain,
+    "chances vary": lambda rng: rain(rng, SEASON / 10),
+    "long tail": lambda rng: (rng.random(500) < 0.4) * SEASON / 0.4 * rng.lognormal(-0.5, 1, 500),
+}
+
+
+@pytest.mark.parametrize("draw", OFTEN_ZERO.values(), ids=OFTEN_ZERO)
+def test_no_draw_of_rain_is_followed_event_by_event(draw):
+    rng = np.random.default_rng(1)
+    draws = [draw(rng) for _ in range(20)]
+    fits = [smooth(X, y) for y in draws]
+    assert {fit.settings["noise"] for fit in fits} == {"often zero"}
+    assert max(fit.fitted.max() for fit in fits) < 4 * SEASON.max()
+    assert error(fits, SEASON) < error([SmoothingSpline(X).fit(y) for y in draws], SEASON)
+    assert np.mean([np.abs(fit.fitted - SEASON) < 1.96 * fit.se for fit in fits]) > 0.85
+
+
+def test_wet_spells_are_correlation():
+    rng, fits = np.random.default_rng(2), []
+    for _ in range(10):
+        wet = lfilter([0.8], [1, -0.6], rng.normal(size=550))[50:] > norm.isf(0.3)
+        fits.append(smooth(X, wet * rng.exponential(SEASON / 0.3)))
+    assert np.median([fit.settings["correlation"] for fit in fits]) > 0.08
+    assert np.median([fit.df for fit in fits]) < 8
+
+
+def test_the_two_parts_make_one_consistent_curve():
+    y = rain(np.random.default_rng(3), 0.3)
+    fit, flipped, at = smooth(X, y), smooth(10 * X, 5 - 2 * y), np.linspace(0.1, 0.9, 17)
+    assert_allclose(fit.predict(X), fit.fitted)
+    assert_allclose(fit.predict_se(X), fit.se)
+    slope = (fit.predict(at + 1e-6) - fit.predict(at - 1e-6)) / 2e-6
+    assert_allclose(fit.predict(at, 1), slope, atol=1e-4)
+    assert fit.sigma == pytest.approx((y - SEASON).std(), rel=0.2)
+    assert_allclose(flipped.fitted, 5 - 2 * fit.fitted, rtol=1e-3, atol=1e-3)
+    assert_allclose(flipped.predict_se(10 * at, 1), fit.predict_se(at, 1) / 5, rtol=1e-2)
+
+
+def test_a_handful_of_events_have_one_size():
+    y = np.zeros(200)
+    y[[20, 70, 95, 140, 180]] = 3.1, 12.7, 0.4, 8.2, 5.5
+    fit = smooth(np.arange(200), y)
+    assert fit.fitted.mean() == pytest.approx(y.mean(), rel=0.3)
+    assert fit.fitted.max() < 3 * y.mean()
+
+
+def test_readings_cut_off_at_a_detection_limit():
+    rng, level = np.random.default_rng(4), 7 * (X - 0.5)
+    truth = level * norm.cdf(level) + norm.pdf(level)
+    draws = np.maximum(level + rng.normal(size=(12, 500)), 0)
+    splines = [SmoothingSpline(X).fit(y) for y in draws]
+    assert error([smooth(X, y) for y in draws], truth) < 1.3 * error(splines, truth)
+
+
+@pytest.mark.parametrize("kind", ["pointwise", "simultaneous", "prediction"])
+def test_bands_keep_within_the_bounds_that_the_data_show(kind):
+    rng, beyond = np.random.default_rng(5), np.linspace(-1, 2, 61)
+    low, high = smooth(X, rng.random(500) < X**2).band(0.99, beyond, kind=kind)
+    assert (low.min(), high.max()) == (0, 1)
+    assert smooth(X, rain(rng)).band(0.99, beyond, kind=kind)[0].min() == 0
+
+
+@pytest.mark.parametrize("n", [120, 300])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_wave_that_outruns_the_points_is_not_noise(n, direction):
+    rng, x = np.random.default_rng(6), np.linspace(0, 1, n)
+    truth = np.sin(0.7 * n * x**5)[::direction]
+    fits = [smooth(x, truth + 0.1 * rng.normal(size=n)) for _ in range(6)]
+    assert error(fits, truth) < 0.8 * 0.1**2
+
+
+@pytest.mark.parametrize("length", [20, 45])
+def test_a_burst_of_noise_is_not_signal(length):
+    rng, sd = np.random.default_rng(7), np.full(500, 0.05)
+    sd[200 : 200 + length] *= 6
+    fits = [smooth(X, SEASON + sd * rng.normal(size=500)) for _ in range(20)]
+    assert error(fits, SEASON) < 0.05 * np.mean(sd**2)
+    assert np.median([fit.noise_sd()[200 + length // 2] for fit in fits]) > 0.2
+
+
+@pytest.mark.parametrize(("leaning", "kept"), [(0.08, True), (0.0, False)])
+@pytest.mark.parametrize("side", [1, -1])
+def test_far_points_are_peaks_if_their_neighbours_lean_towards_them(leaning, kept, side):
+    rng, x, tops = np.random.default_rng(8), np.arange(150), np.arange(12, 150, 21)
+    heights = np.zeros(150)
+    heights[tops] = side * rng.uniform(15, 35, len(tops))
+    for _ in range(5):
+        y = np.convolve(heights, [leaning, 1, leaning], "same") + rng.normal(size=150)
+        assert_allclose(smooth(x, y).fitted[tops] / heights[tops], kept, atol=0.25)
+
+
+def test_an_outlier_beside_nearly_tied_x_stays_within_the_data():
+    rng = np.random.default_rng(9)
+    for _ in range(30):
+        x = np.append(np.linspace(0, 0.95, 96), [0.9660, 0.9661, 0.9666, 0.993])
+        y = np.sin(6 * x) + 0.03 * 10**x * rng.normal(size=100)
+        y[-4:] = np.array([0.2, -0.2, -0.85, 0.4]) + 0.05 * rng.normal(size=4)
+        assert smooth(x, y).fitted.min() > y.min() - 0.2
