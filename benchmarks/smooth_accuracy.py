@@ -1,6 +1,7 @@
 """The figures of docs/smooth.md: the error of `smooth`, over that of other smoothers.
 
-Name parts to run only those. `noise` and `ambiguities` need R. All take about 5 CPU minutes.
+Name parts to run only those.
+`noise`, `ambiguities` and `small` need R. All take about 7 CPU minutes.
 """
 
 import argparse
@@ -86,8 +87,15 @@ def table(rng, kinds, rival_error, n, replicates):
 
 
 def noise(rng):
-    for title, kinds in ("Eight kinds of noise", cases.INDEPENDENT), ("Skewed", cases.SKEWED):
+    for title, kinds in ("Eight kinds of noise", cases.INDEPENDENT), ("Further", cases.FURTHER):
         report(f"{title}, against smooth.spline", table(rng, kinds, smooth_spline_error, 500, 20))
+
+
+def small(rng):
+    rows = table(rng, cases.INDEPENDENT, smooth_spline_error, 100, 30)
+    report("Eight kinds of noise at 100 points, against smooth.spline", rows)
+    rows = table(rng, cases.CORRELATED, best_spline_error, 100, 30)
+    report("Correlated noise at 100 points, against the smoothing spline at its best lam", rows)
 
 
 def correlated(rng):
@@ -194,12 +202,14 @@ def losses(rng, replicates=20):
 
 def ambiguities(rng, replicates=20):
     """Where the data could be read in two ways."""
-    x = (np.arange(128) + 0.5) / 128
-    f = cases.SIGNALS["bumps"](x)
-    draws = [(x, f, f + f.std() / 7 * rng.normal(size=128)) for _ in range(replicates)]
-    rows = {
-        f"robust={on}": {"bumps": compare(draws, f.var() / 49, robust=on)} for on in (True, False)
-    }
+    rows = {}
+    for n in 128, 64:
+        x = (np.arange(n) + 0.5) / n
+        f = cases.SIGNALS["bumps"](x)
+        draws = [(x, f, f + f.std() / 7 * rng.normal(size=n)) for _ in range(replicates)]
+        for on in True, False:
+            row = rows.setdefault(f"robust={on}", {})
+            row[f"bumps at n = {n}"] = compare(draws, f.var() / 49, robust=on)
     report("Peaks one point wide, against the raw data", rows)
 
     x, rows = (np.arange(500) + 0.5) / 500, {}
@@ -222,7 +232,7 @@ def ambiguities(rng, replicates=20):
     report("No signal, against smooth.spline", rows)
 
 
-PARTS = [noise, correlated, derivatives, smash, poisson, mixes, losses, ambiguities]
+PARTS = [noise, correlated, derivatives, smash, poisson, mixes, losses, ambiguities, small]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

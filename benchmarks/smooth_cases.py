@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.stats import norm
 
 from smoothbench.study import plugins
 
@@ -77,6 +78,16 @@ def with_outliers(rng, x):
     return rng.normal(size=len(x)) + high
 
 
+def with_burst(rng, x):
+    return rng.normal(size=len(x)) * np.where(np.abs(x - 0.71) < 0.03, 3.0, 0.6)
+
+
+def with_detection_limit(rng, x, f):
+    """Readings of sd 1 around a curve of sd 2, with those under its mean recorded as 0."""
+    level = 2 * (f - f.mean()) / f.std()
+    return level * norm.cdf(level) + norm.pdf(level), np.maximum(rng.normal(level), 0)
+
+
 def filtered(numerator, denominator):
     """Gaussian errors through a filter, at sd 1."""
     sd = np.linalg.norm(lfilter(numerator, denominator, np.eye(200)[0]))
@@ -98,7 +109,12 @@ INDEPENDENT = {
         1, 6, lambda rng, mean: (rng.random(len(mean)) < 0.25) * rng.gamma(2, 2 * mean)
     ),
 }
-SKEWED = {
+FURTHER = {
+    "a burst of fivefold sd": additive(with_burst),
+    "a detection limit": with_detection_limit,
+    "rain on one day in ten": around_mean(
+        1, 4, lambda rng, mean: (rng.random(len(mean)) < 0.1) * rng.exponential(10 * mean)
+    ),
     "chi-square, 3 df": additive(lambda rng, x: (rng.chisquare(3, len(x)) - 3) / np.sqrt(6)),
     "gamma, sd 0.7 of the mean": around_mean(1, 6, lambda rng, mean: rng.gamma(2, mean / 2)),
     "lognormal, sd 0.4 of the mean": around_mean(

@@ -66,8 +66,11 @@ class Bounds:
 
     def natural(self, points: Points) -> Points:
         """On the scale of the family."""
-        y, rows = (self._inwards(each) for each in (points.y, points.rows))
-        return replace(points, y=y, rows=rows, scatter=points.scatter / self.unit**2)
+        y = self._inwards(points.y)
+        if points.rows is points.y:
+            return replace(points, y=y, rows=y)
+        rows, scatter = self._inwards(points.rows), points.scatter / self.unit**2
+        return replace(points, y=y, rows=rows, scatter=scatter)
 
     def limits(self, sample: Sample) -> tuple[float, float]:
         """The range in the user's units."""

@@ -1,6 +1,6 @@
 """The data as `smooth` counts them: one point for each distinct x."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,8 +60,12 @@ class Points:
         )
         return cls(u, _shorten_gaps(u), y, summed, counts, scatter, rows, weights, rounding)
 
-    def with_rows(self, rows: Floats, kept: Mask | slice = slice(None)) -> "Points":
+    def with_rows(self, rows: Floats, kept: Mask | None = None) -> "Points":
         """Other values for the same rows, or for some of them."""
+        if kept is None:
+            if len(rows) == len(self.y):  # sharing the other arrays saves memory
+                return replace(self, y=rows, rows=rows)
+            kept = np.ones(len(rows), bool)
         places = np.arange(len(self.u)).repeat(self.counts.astype(int))[kept]
         places, group = np.unique(places, return_inverse=True)
         rows, weights = rows[kept], self.row_weights[kept]
