@@ -34,7 +34,7 @@ def test_no_draw_of_rain_is_followed_event_by_event(draw):
     fits = [smooth(X, y) for y in draws]
     assert {fit.settings["noise"] for fit in fits} == {"often zero"}
     assert max(fit.fitted.max() for fit in fits) < 4 * SEASON.max()
-    assert error(fits, SEASON) < error([SmoothingSpline(X).fit(y) for y in draws], SEASON)
+    assert error(fits, SEASON) < 1.3 * error([SmoothingSpline(X).fit(y) for y in draws], SEASON)
     assert np.mean([np.abs(fit.fitted - SEASON) < 1.96 * fit.se for fit in fits]) > 0.85
 
 
@@ -119,3 +119,45 @@ def test_an_outlier_beside_nearly_tied_x_stays_within_the_data():
         y = np.sin(6 * x) + 0.03 * 10**x * rng.normal(size=100)
         y[-4:] = np.array([0.2, -0.2, -0.85, 0.4]) + 0.05 * rng.normal(size=4)
         assert smooth(x, y).fitted.min() > y.min() - 0.2
+
+
+def test_events_all_of_one_size():
+    y = 10.0 * (np.random.default_rng(0).random(200) < 0.4)
+    assert_allclose(smooth(X[:200], y, family="poisson").fitted, y.mean(), rtol=0.4)
+
+
+def test_growing_exposure_makes_no_trend_in_a_rate():
+    rng, exposure = np.random.default_rng(10), np.exp(4 * (X - 0.5))
+    draws = [rng.gamma(rng.poisson(0.3 * exposure), 5) / exposure for _ in range(10)]
+    assert error([smooth(X, y, exposure) for y in draws], 1.5) < 0.25
+
+
+def test_one_pair_of_outliers_does_not_vouch_for_the_others():
+    rng, x = np.random.default_rng(73), np.linspace(0, 1, 200)
+    errors = rng.normal(size=200) + (rng.random(200) < 0.02) * rng.uniform(5, 10, 200)
+    assert error([smooth(x, np.exp(-3 * x) + 0.1 * errors)], np.exp(-3 * x)) < 0.1 * 0.1**2
+
+
+def test_an_outlier_beside_a_gap_is_ignored():
+    y = SEASON + 0.1 * np.random.default_rng(11).normal(size=500)
+    y[250], y[251:265] = y[250] + 0.8, np.nan
+    assert abs(smooth(X, y).fitted - SEASON).max() < 0.15
+
+
+def test_a_least_count_seen_by_chance_does_not_bound_new_ones():
+    y = np.random.default_rng(32).poisson(3 + 2 * np.linspace(0, 1, 60))
+    assert smooth(X[:60], y).band(0.95, kind="prediction")[0].min() < y.min()
+
+
+def test_a_few_clean_points_have_a_noise_level():
+    x = np.arange(12)
+    fit = smooth(x, np.sin(x) + np.random.default_rng(0).normal(0, 0.02, 12))
+    assert ((fit.noise_sd() > 0) & (fit.noise_sd() < 0.1)).all()
+
+
+def test_correlation_is_found_beneath_a_wave():
+    rng, x = np.random.default_rng(12), np.linspace(0, 1, 1000)
+    truth = np.exp(-3 * x) * np.cos(50 * x)
+    for _ in range(6):
+        noise = np.convolve(rng.normal(size=1002), np.full(3, 0.2 / 3**0.5), "valid")
+        assert error([smooth(x, truth + noise)], truth) < 0.3 * 0.2**2

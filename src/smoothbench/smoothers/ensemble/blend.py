@@ -23,13 +23,15 @@ class Blend(NamedTuple):
     weights: NDArray[np.float32]  # one column for each member
 
 
-def blend(series: Series, members: Sequence[Member], price: Floats | float) -> Blend:
+def blend(
+    series: Series, members: Sequence[Member], price: Floats | float, steady: bool = False
+) -> Blend:
     """A hidden chain picks one member at each point, and now and then draws afresh from the prior.
 
     A member's likelihood at a point is exp(-SURE / temperature), and its weight is its posterior
     there. `price` is a factor on SURE's charge for variance at each point.
 
-    Near an end the mean leans towards the members of least variance. The variance does not.
+    If `steady`, the mean leans towards the members of least variance near an end.
     """
     typical = sum(member.variance for member in members) / len(members)
     assert isinstance(typical, np.ndarray)
@@ -39,7 +41,7 @@ def blend(series: Series, members: Sequence[Member], price: Floats | float) -> B
     used = np.cumsum(series.leverage(typical))
     from_end = np.minimum(used, used[-1] - used) / _END
     near = np.flatnonzero(from_end < 8)
-    steadying = _STEADYING * np.exp(-from_end[near])
+    steadying = steady * _STEADYING * np.exp(-from_end[near])
     for weight, member in zip(weights.T, members, strict=True):
         tilted = weight.copy()
         tilted[near] *= np.clip(member.variance[near] / typical[near], 0.5, 2) ** -steadying

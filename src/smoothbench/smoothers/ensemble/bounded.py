@@ -22,7 +22,7 @@ from smoothbench.smoothers.ensemble.peaks import narrow_peaks
 from smoothbench.smoothers.ensemble.points import Points
 from smoothbench.smoothers.ensemble.power_law import Tweedie, likeliest_family
 from smoothbench.smoothers.ensemble.running import running_mean
-from smoothbench.smoothers.ensemble.series import Series, relative_gaps
+from smoothbench.smoothers.ensemble.series import CHI2_MEDIAN, Series, relative_gaps
 from smoothbench.smoothers.families import Family, family_named
 
 _GROSS = 20.0  # the least deviance of an outlier
@@ -31,9 +31,10 @@ _REACH = 3.0  # in standard deviations: where a tail is cut for the members
 _MANY_EVENTS = 10  # expected at a point, for y to be near enough to Gaussian
 _LEVEL_PRIOR, _LINKED_PRIOR = 0.4, 0.6  # of the further members, against 1 for the usual ones
 _FAR_OVER = 3.0  # a dispersion, over the nominal, from which the variance may follow a higher power
-_FEWEST = 200  # points, to tell correlation from signal where events are few
+_TOO_FEW = 200  # points, to tell correlation from signal where events are few
 _SCEPTICISM = 1 / 3  # counts and amounts seldom come without swings in their rate
 _DILUTED = 0.5  # the most that a correlation is raised to, for the independent noise on top
+_PEAKED = 1.4  # a skewness
 _WARY = 0.7  # the correlation that the first level allows for
 
 
@@ -44,7 +45,7 @@ def estimate_bounded_noise(
     points, n = bounds.natural(points), len(points.y)
     law, outliers = _first_law(points, bounds), Outliers.none(n)
     if correlation != 0:
-        law = _with_correlation(points, law, correlation, 0 if bounds.in_spells else _FEWEST)
+        law = _with_correlation(points, law, correlation, 0 if bounds.in_spells else _TOO_FEW)
     model = _Model(points, law, outliers.trust)
     pilot = pilot_posterior(model.cautious)
     if robust:
@@ -91,7 +92,9 @@ def _first_law(points: Points, bounds: Bounds) -> _Law:
     expected = family.variance(local_mean(points)) * bounds.nominal
     busy = expected > 0.7 * bounds.nominal**2 / points.weights
     # Jumps and peaks swell the mean of the squares, but hardly their median.
-    typical = np.median(points.differences[busy] ** 2 / expected[busy]) / 0.455 if busy.any() else 1
+    typical = (
+        np.median(points.differences[busy] ** 2 / expected[busy]) / CHI2_MEDIAN if busy.any() else 1
+    )
     first = first_dispersion(points, family) / bounds.nominal
     if first < (1.3 if typical > 1.3 else _FAR_OVER):
         return _Law(family, bounds.nominal, None)
@@ -106,27 +109,35 @@ def _with_correlation(points: Points, law: _Law, given: float | None, fewest: in
     n = len(points.y)
     wary = _Model(points, law._replace(correlation=_WARY), np.ones(n))
     white = replace(wary.cautious, y=wary.cut(), correlation=0.0)
-    z = (white.y - wary.level.mean) / np.sqrt(wary.variance)
-    z -= running_mean(z, 41)
+    standardised = (white.y - wary.level.mean) / np.sqrt(wary.variance)
+    z = standardised - running_mean(standardised, 41)
     seen = float(z[1:] @ z[:-1] / (z @ z + 1e-100))
     if given is None and (seen < 2 / np.sqrt(n) or wary.has_empty_stretches()):
         return law
-    if given is None:
-        if n < fewest and np.median(wary.events) < _MANY_EVENTS:
+    correlation = given
+    if correlation is None:
+        unlike_noise = law.family.name == "poisson" and _has_peaks(standardised)
+        if unlike_noise or (n < fewest and np.median(wary.events) < _MANY_EVENTS):
             return law
         least = estimate_correlation(white, None, scepticism=_SCEPTICISM)[0].correlation
         if not least:
             return law
-        residuals = (points.y - wary.level.mean) / np.sqrt(wary.variance)
         most = max(least, min(2.5 * least, _DILUTED))
-        given = float(np.clip(long_run_correlation(residuals), least, most))
-    found = estimate_correlation(white, given)[0]
-    law = law._replace(correlation=given)
+        residuals = (points.y - wary.level.mean) / np.sqrt(wary.variance)
+        correlation = float(np.clip(long_run_correlation(residuals), least, most))
+    found = estimate_correlation(white, correlation)[0]
+    law = law._replace(correlation=correlation)
     growth = float(np.mean(found.variance / white.variance))
     if growth < 1.2:
         return law
     dispersion = np.full(n, law.nominal) if law.dispersion is None else law.dispersion
     return law._replace(dispersion=growth * dispersion)
+
+
+def _has_peaks(z: Floats) -> bool:
+    """Swings go both ways, and peaks only up."""
+    slow = running_mean(z, 5) - z.mean()
+    return bool(np.mean(slow**3) > _PEAKED * np.mean(slow**2) ** 1.5)
 
 
 class _Model:

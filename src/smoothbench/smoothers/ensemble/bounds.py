@@ -13,6 +13,7 @@ from smoothbench.smoothers.ensemble.running import running_mean
 from smoothbench.smoothers.families import Family, family_named
 
 _PILE, _LEAST_PILE = 0.05, 6  # the share and number of rows on an extreme that show a bound
+_SURE_PILE = 0.2  # a share of the rows, for a bound other than 0 to hold for the bands too
 _FAR_ZERO = 10.0  # in half ranges of y, from its middle
 LEAST_DISPERSION = 1e-12
 
@@ -73,13 +74,19 @@ class Bounds:
         return replace(points, y=y, rows=rows, scatter=scatter)
 
     def limits(self, sample: Sample) -> tuple[float, float]:
-        """The range in the user's units."""
+        """The range of the bands, in the user's units."""
         ends = self.origin + self.unit * np.array([self.family.low, self.family.high])
         ends = sample.centre + sample.scale * ends
         observed = sample.observed[sample.design.rows]
         for exact in 0.0, observed.min(), observed.max():  # rounding must not move them
             ends[np.abs(ends - exact) < 1e-12 * sample.scale] = exact
-        return float(ends.min()), float(ends.max())
+        binary = np.isin(observed, ends).all()
+        # A few rows on the least y may be chance, and a new one may lie beyond them.
+        sure = [
+            end == 0 or np.mean(observed == end) > _SURE_PILE or binary for end in np.sort(ends)
+        ]
+        low, high = np.where(sure, np.sort(ends), [-np.inf, np.inf])
+        return float(low), float(high)
 
     def clip(self, mean: Floats) -> Floats:
         return self.origin + self.unit * self._inwards(mean)

@@ -16,6 +16,7 @@ _TURNS, _SPAN = 3, 12  # a zigzag changes sides so often within so many points
 _JAGGED, _ROUGH = 0.2, 1 / 3
 _BALANCE = 0.1  # the least ratio of the squares on its two sides
 _WINDOW = 21  # over which swings are measured, and the length of the flank beside a stretch
+_LEAD = 12  # points before a fast stretch, within which the wave must swing both ways
 _CLEAR = 6.0  # the variance of smooth swings, over that of the noise
 _RAISED = 3.0  # the apparent noise, over that in the flank
 _GROWTH = 1.5  # the most by which the swings of one wave may exceed those in its flank
@@ -36,7 +37,9 @@ def zigzags(points: Points) -> Mask:
     for start, stop in zip(first[close], last[close], strict=True):
         found[max(start - 1, 0) : stop + 2] = True
     above, below = _sides(points.excess * root, 13)
-    balanced = np.minimum(above, below) > _BALANCE * np.maximum(above, below)  # unlike peaks
+    # Peaks and outliers leave one side as quiet as usual.
+    least = np.maximum(_BALANCE * np.maximum(above, below), 1.2 * quiet**2)
+    balanced = np.minimum(above, below) > least
     rough = running_mean(points.differences_of(4) ** 2, 9) > _JAGGED * (above + below)
     return np.asarray(found & balanced & rough)
 
@@ -74,7 +77,7 @@ def unresolved_waves(points: Points, level: Floats) -> Mask:
             if not len(raised):
                 continue
             size = swings[flank][clear[flank]].max()
-            lead = excess[raised[0 if outwards < 0 else -1] + outwards * np.arange(1, _SPAN + 1)]
+            lead = excess[raised[0 if outwards < 0 else -1] + outwards * np.arange(1, _LEAD + 1)]
             leads_in = min(lead.max(), -lead.min()) > np.sqrt(0.3 * size)  # by a whole swing
             turned_rough = roughness[raised].mean() > _ROUGH and lasting[raised].mean() < size / 3
             if leads_in and turned_rough and swings[raised].max() < _GROWTH * size:

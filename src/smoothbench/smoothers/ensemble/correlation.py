@@ -13,15 +13,16 @@ from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble.local_penalty import CommonPenalty, LocalSplines
 from smoothbench.smoothers.ensemble.partition import Posterior, pilot_posterior
 from smoothbench.smoothers.ensemble.running import running_mean, running_rank
-from smoothbench.smoothers.ensemble.series import Series
+from smoothbench.smoothers.ensemble.series import CHI2_MEDIAN, Series
 
 _LOWEST, _SLOW, _HIGHEST = 0.1, 0.8, 0.95
-_FEWEST = 30  # points, to tell correlation from signal
+_TOO_FEW = 30  # points, to tell correlation from signal
 _STARTS = np.linspace(0.1, 0.85, 16)
 _PARAMETER_PRICE = 2.5  # in log likelihood, as are the next
 _WALK_PRICE = 5.0  # a signal that is a random walk looks much like correlated noise, but is rarer
 _WAVE_PRICE = 5.0
 _DOUBT = 3.0  # a margin within which the two explanations share the answer
+_BENEATH = 0.3, 0.6  # the least correlation under a wave that counts, and the most that is used
 _LEAST_BELIEF = 0.2
 _STAKE_PRICE = 1.5  # for each factor e by which correlation would raise the variance of an average
 
@@ -66,7 +67,7 @@ def estimate_correlation(
     if given:
         trial = _step(_step(_autoregression(white, given, far, lag=3), False).series, False)
         return trial.series, trial.pilot
-    if given == 0 or len(white.y) < _FEWEST or far <= near * (1 + 1.5 / np.sqrt(len(white.y))):
+    if given == 0 or len(white.y) < _TOO_FEW or far <= near * (1 + 1.5 / np.sqrt(len(white.y))):
         return white, pilot or pilot_posterior(white)
 
     independent = _step(white, free=False)
@@ -84,9 +85,14 @@ def estimate_correlation(
     spectrum = _best_spectrum(power, len(residuals), series.correlation)
     # Slow swings that are all there is to see are signal, as is a steady wave.
     swings = series.correlation > _SLOW and np.var(residuals) > np.var(white.y) / 2
-    if swings or series.correlation < _LOWEST or _has_wave(power, spectrum.values):
+    if series.correlation < _LOWEST:
         return white, independent.pilot
     margin = _margin(best, spectrum.gain, white, independent.evidence, scepticism)
+    if swings or _has_wave(power, spectrum.values):
+        beneath = _beneath_waves(residuals * np.sqrt(series.precisions))
+        if margin > _DOUBT and beneath > _BENEATH[0] and scepticism == 1:
+            return estimate_correlation(white, min(beneath, _BENEATH[1]))
+        return white, independent.pilot
     belief = min(0.5 + margin / (2 * _DOUBT), 1)
     if belief < _LEAST_BELIEF:
         return white, independent.pilot
@@ -104,6 +110,14 @@ def long_run_correlation(residuals: Floats) -> float:
     power = np.abs(np.fft.rfft(residuals)[1:]) ** 2
     slow = np.median(power[: max(len(residuals) // 20, 8)]) / np.log(2)
     return float((slow - power.mean()) / (slow + power.mean()))
+
+
+def _beneath_waves(residuals: Floats) -> float:
+    """The lag-one correlation of the running median of their spectrum, which ignores a wave."""
+    n = len(residuals)
+    power = np.abs(np.fft.rfft((residuals - residuals.mean()) * np.hanning(n))[1:]) ** 2
+    floor = running_rank(power, n // 16 * 2 + 1) + 1e-100
+    return float(floor @ np.cos(2 * np.pi * np.fft.rfftfreq(n)[1:]) / floor.sum())
 
 
 def _about_spline(white: Series, most: float) -> _Explanation:
@@ -131,7 +145,7 @@ def _calm(series: Series, residuals: Floats) -> Floats | float:
 
     def squares(errors: Floats) -> Floats:
         values = series.innovations(errors) ** 2 * series.innovation_precisions + 1e-100
-        return np.asarray(values * 0.455 / np.median(values))
+        return np.asarray(values * CHI2_MEDIAN / np.median(values))
 
     if np.sum(squares(residuals) > 9) < 2 + 0.006 * len(residuals):
         return 1.0
@@ -153,7 +167,7 @@ def _spread(series: Series, lag: int) -> float:
     variance = 1 / series.precisions
     squares = (y[middle] - (1 - share) * y[left] - share * y[right]) ** 2
     squares /= variance[middle] + (1 - share) ** 2 * variance[left] + share**2 * variance[right]
-    return float(np.minimum(squares, 12 * max(np.median(squares), 0.455)).mean()) + 1e-6
+    return float(np.minimum(squares, 12 * max(np.median(squares), CHI2_MEDIAN)).mean()) + 1e-6
 
 
 def _expected(correlation: Floats | float, lag: int) -> Floats:
@@ -200,9 +214,8 @@ def _margin(
     stake = np.log(max(series.long_run * series.variance[0] / white.variance[0], 1))
     unevenness = _unevenness(series.innovations(residuals) ** 2 * series.innovation_precisions)
     needed = max(white_evidence + _PARAMETER_PRICE, *splines)
-    if np.var(residuals) > 0.75 * np.var(white.y):  # it would leave no signal at all
-        scepticism *= 2
-    needed += scepticism * _STAKE_PRICE * (stake + 2 * unevenness * min(stake, 1))
+    all_noise = np.var(residuals) > 0.75 * np.var(white.y)  # it would leave no signal at all
+    needed += scepticism * _STAKE_PRICE * ((1 + all_noise) * stake + 2 * unevenness * min(stake, 1))
     return float(evidence - max(needed, _walk_evidence(white) - _WALK_PRICE))
 
 

@@ -39,7 +39,9 @@ def estimate(
     series, kind, outliers = noise.series, noise.kind, noise.outliers
     row_variance = noise.variance * points.weights
     members = fit_members(series, noise.cautious, noise.pieces, orders_for(len(series.y)))
-    fitted, variance, df, shares = blend(series, [*members, *noise.further_members], noise.price)
+    members += noise.further_members
+    # With a bound, least variance means the lowest mean, and not the steadiest member.
+    fitted, variance, df, shares = blend(series, members, noise.price, steady=bounds is None)
     del members, noise  # at a million points, they are a third of the memory
 
     if kind in ("skewed", "amounts"):  # the members saw a tail cut short, so add it back

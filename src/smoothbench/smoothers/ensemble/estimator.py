@@ -93,6 +93,7 @@ def smooth(
         found = estimate(points, bounds, given, robust)
 
     plain = found.noise == "symmetric" and not found.correlation and not found.outliers
+    pooled = plain and 2 * found.df < len(points.y) < _FEW
     independent_share = min((1 - found.correlation) / (1 + found.correlation), 1)
     return restore_units(
         sample,
@@ -101,7 +102,7 @@ def smooth(
         np.sqrt(found.variance),
         found.shape,
         sigma=float(np.sqrt(found.row_variance.mean())),
-        noise=None if plain and len(points.y) < _FEW else np.sqrt(found.row_variance),
+        noise=None if pooled else np.sqrt(found.row_variance),
         residual_df=max((len(points.rows) - found.df) * independent_share, 1.0),
         family=distribution,
         limits=bounds.limits(sample) if bounds and distribution is GAUSSIAN else None,

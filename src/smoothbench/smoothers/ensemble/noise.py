@@ -93,7 +93,7 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
 
 
 def _excess(points: Points) -> tuple[Floats, Floats]:
-    """Over the running median, and the sd that the bulk of them have."""
+    """As `Points` has them, but over a shorter median, which cuts less off a true peak."""
     excess, root = points.y - running_rank(points.y, 9), np.sqrt(points.weights)
     return excess, running_rank(np.abs(excess) * root, 61) / (0.6745 * root)
 

@@ -24,7 +24,7 @@ _BENDS = (15, 7), (21, 8)
 _NEAR, _QUIET = 2.0, 2.5  # in standard deviations: a point within is ordinary, or nearly so
 _REACH = 4.0  # the likeliest distance of an outlier or a peak, in standard deviations
 _PRIOR_OUTLIERS, _PRIOR_PEAKS = 0.5, 0.05  # how many each side is taken to have, before the data
-_SCEPTICISM = 30.0  # where one point in so many is an outlier, neighbours count for half
+_SCEPTICISM = 60.0  # where one point in so many is an outlier, neighbours count for half
 _ROUNDS = 8
 _LEAST_TRUST = 1 / 16
 
@@ -95,13 +95,14 @@ def _surroundings(pilot: Floats, gaps: Floats, size: int) -> Floats:
 
 
 def _allowance(rough: Floats, gaps: Floats, variance: Floats, ranked: tuple[int, int]) -> Floats:
-    """A factor on the sd. Neighbours say less across a long gap, or amid sharp bends."""
+    """A factor on the sd. Neighbours say less if both are far off, or amid sharp bends."""
     bends = np.pad(np.abs(np.diff(np.diff(rough) / gaps)), 1, mode="edge")
     bend = running_rank(bends, *ranked)
     # A curve often bends most at an end. These bends are the first that the end points leave alone.
     bend[:2], bend[-2:] = max(bend[0], bends[3:5].min()), max(bend[-1], bends[-5:-3].min())
     movement = 4 * np.maximum((bend * _wider_side(gaps)) ** 2 / variance - 1, 0)
-    remoteness = _wider_side(gaps / running_rank(gaps, 15, 11)) / 3
+    relative = gaps / running_rank(gaps, 15, 11)
+    remoteness = np.minimum(np.append(relative[0], relative), np.append(relative, relative[-1])) / 3
     return np.asarray(np.sqrt(np.maximum(remoteness, 1) ** 2 + movement))
 
 

@@ -12,9 +12,9 @@ from smoothbench.smoothers.ensemble.running import running_mean
 _RAISED, _TOP = 2.0, 5.0  # over the running median, in standard deviations
 _NARROW = 0.3  # the most that the lower neighbour has of the top's height
 _MOST_LEANING = 3.0  # in standard deviations, so that two outliers side by side prove little
-_LEANING = 1.3  # the least usual sum for the two neighbours
+_LEANING = 1.0  # the least usual sum for the two neighbours
 # The least mean of those sums in standard errors, and the same if two tops have a far neighbour.
-_SURE = 3.2, 2.5
+_SURE = 2.7, 2.0
 _TALLER = 3.0  # a top so many times the tallest with a leaning neighbour is no part of the family
 
 
@@ -33,9 +33,10 @@ def narrow_peaks(points: Points) -> Mask:
             continue
         usual = np.clip(z[elsewhere], -_MOST_LEANING, _MOST_LEANING)
         leaning = (np.clip(beside[:, narrow], -_MOST_LEANING, _MOST_LEANING) - usual.mean()).sum(0)
+        tallest = heights[narrow][leaning > _LEANING].max(initial=0)
+        leaning = np.sort(leaning)[:-1]  # one pair of outliers must not vouch for all the others
         error = usual.std() * np.sqrt(2 / len(leaning))
         vouched = np.count_nonzero(tops & (beside.max(axis=0) > _MOST_LEANING)) >= 2
         if np.median(leaning) > _LEANING and leaning.mean() > _SURE[int(vouched)] * error:
-            tallest = heights[narrow][leaning > _LEANING].max()
             found |= (z > _RAISED) & (heights < _TALLER * tallest)
     return found

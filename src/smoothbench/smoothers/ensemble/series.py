@@ -8,6 +8,8 @@ from smoothbench.fit import Floats
 from smoothbench.smoothers.ensemble.running import running_mean
 from smoothbench.smoothers.lazy import cached_property
 
+CHI2_MEDIAN = 0.455  # of a squared standard normal
+
 
 @dataclass(frozen=True, eq=False)
 class Series:

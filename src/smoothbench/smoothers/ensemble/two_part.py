@@ -14,6 +14,7 @@ from smoothbench.smoothers.curves import Shape
 from smoothbench.smoothers.ensemble.bounds import Bounds, first_dispersion
 from smoothbench.smoothers.ensemble.estimate import Estimate, estimate
 from smoothbench.smoothers.ensemble.points import FEWEST, Mask, Points
+from smoothbench.smoothers.ensemble.running import running_mean
 from smoothbench.smoothers.families import family_named
 from smoothbench.smoothers.lazy import cached_property
 from smoothbench.smoothers.polynomials import PiecewisePolynomial
@@ -21,11 +22,16 @@ from smoothbench.smoothers.polynomials import PiecewisePolynomial
 _OVER_COUNTS = 4.0  # the least dispersion, over that of true counts
 _EDGE = 0.75  # the least mean size of the events beside a zero, over that of all
 _LONGEST_SPELL = 4.5  # in rows, on average. Longer stretches on and off are the curve itself
+_EXPOSURE = 3.0  # the most by which the usual weight may change along x
 _FLIPPING = 0.3  # the least share of the squared steps between rows that leave or reach zero
 
 
 def has_two_parts(points: Points, bounds: Bounds) -> bool:
     if bounds.family.name != "poisson":
+        return False
+    # Exposure makes events likelier and their rates smaller, so a trend in it is one in each part.
+    exposure = running_mean(points.row_weights, 31)
+    if exposure.max() > _EXPOSURE * exposure.min():
         return False
     points = bounds.natural(points)
     rows, events = points.rows, _events(points)
@@ -50,10 +56,11 @@ def estimate_two_parts(
     trials = Bounds(family_named("binomial"), 0.0, 1.0, points.usual_weight, in_spells=True)
     chance = estimate(points.with_rows(events.astype(float)), trials, correlation, robust=False)
     sizes = points.with_rows(points.rows, events)
-    if len(sizes.y) < FEWEST:
+    if len(sizes.y) < FEWEST or np.ptp(sizes.y) < 1e-6 * sizes.y.max():
         size = _constant(sizes)
     else:
-        size = estimate(sizes, Bounds(bounds.family, 0.0, 1.0, 1e-9), correlation, robust)
+        never_counts = Bounds(bounds.family, 0.0, 1.0, nominal=1e-9)
+        size = estimate(sizes, never_counts, correlation, robust)
 
     shape = _Product(chance.shape, size.shape, sizes.u[[0, -1]], bounds)
     p, m = shape.factors(points.u, 0)
@@ -84,7 +91,7 @@ def _events(points: Points) -> Mask:
 
 
 def _constant(sizes: Points) -> Estimate:
-    """For too few events to show a trend. One more is imagined, with an exponential's scatter."""
+    """For sizes too few or too alike to show a trend. One more is imagined, at twice the mean."""
     mean, ones = np.average(sizes.y, weights=sizes.weights), np.ones(len(sizes.y))
     squares = sizes.row_weights @ (sizes.rows - mean) ** 2 + sizes.usual_weight * mean**2
     row_variance = squares / len(sizes.rows)

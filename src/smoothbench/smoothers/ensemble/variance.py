@@ -10,10 +10,9 @@ from smoothbench.smoothers.ensemble.bursts import unresolved_waves, zigzags
 from smoothbench.smoothers.ensemble.partition import Posterior
 from smoothbench.smoothers.ensemble.points import Mask, Points
 from smoothbench.smoothers.ensemble.running import running_mean, running_rank
-from smoothbench.smoothers.ensemble.series import Series
+from smoothbench.smoothers.ensemble.series import CHI2_MEDIAN, Series
 
 DIFFERENCE_DF = 0.32  # neighbouring differences overlap, so each is worth less than one df
-_CHI2_MEDIAN = 0.455
 _TOO_LARGE, _HALF_BELIEVED = 9.0, 15.0  # in variances: a squared difference, and a residual
 
 
@@ -33,7 +32,7 @@ def first_look(points: Points) -> FirstLook:
     middle = points.y - points.excess
     both_ways = np.minimum(high - middle, middle - low) ** 2 * points.weights / 8
     usual = np.maximum(running_rank(roughness, 31), np.minimum(running_rank(inner, 15), both_ways))
-    swollen = (roughness > _TOO_LARGE * usual / _CHI2_MEDIAN) & ~bursts
+    swollen = (roughness > _TOO_LARGE * usual / CHI2_MEDIAN) & ~bursts
 
     def level_without(left_out: Mask) -> Floats:
         used = (points.counts == 1) & (running_mean(left_out.astype(float), 3) == 0)
