@@ -6,7 +6,7 @@ the swings of y, while a wave that quickens only turns smooth swings into rough 
 
 import numpy as np
 
-from smoothbench.fit import Floats
+from smoothbench.fit import Floats, Ints
 from smoothbench.smoothers.ensemble.points import Mask, Points
 from smoothbench.smoothers.ensemble.running import running_mean, running_rank
 
@@ -20,6 +20,7 @@ _LEAD = 12  # points before a fast stretch, within which the wave must swing bot
 _CLEAR = 6.0  # the variance of smooth swings, over that of the noise
 _RAISED = 3.0  # the apparent noise, over that in the flank
 _GROWTH = 1.5  # the most by which the swings of one wave may exceed those in its flank
+_CREST = 4.0  # the most that a point of a wave can be, over the sd of the swings
 _LONGEST = 0.6  # as a share of the points: the rest must tell the level of the noise
 
 
@@ -50,36 +51,40 @@ def _sides(excess: Floats, size: int) -> tuple[Floats, Floats]:
     return above, below
 
 
-def unresolved_waves(points: Points, level: Floats) -> Mask:
-    """Where `level`, the variance that high differences show, is raised by a wave and not noise."""
-    n, found = len(level), np.zeros(len(level), bool)
-    if level.max() < _RAISED * level.min():
-        return found
+def _is_a_run(places: Ints) -> bool:
+    """A few points, or scattered ones, are raised by chance."""
+    return bool(len(places) >= 5 and np.ptp(places) <= 2 * len(places))
+
+
+def unresolved_waves(points: Points) -> Mask:
+    """Where high differences are swollen by a wave, and not by noise."""
+    n, found = len(points.y), np.zeros(len(points.y), bool)
     y, root = points.y, np.sqrt(points.weights)
     excess = (y - running_rank(y, _WINDOW)) * root
     # A jump or a peak lies on one side of the median at most.
     swings = 2 * np.minimum(*_sides(excess, _WINDOW))
-    clear = swings > _CLEAR * np.maximum(
-        level, running_mean(points.differences_of(4) ** 2, _WINDOW)
-    )
+    clear = swings > _CLEAR * running_mean(points.differences_of(4) ** 2, _WINDOW)
     if not clear.any():
         return found
     lasting = running_mean(((running_mean(y, 5) - running_mean(y, 41)) * root) ** 2, 11)
     everything = running_mean(((y - running_mean(y, _WINDOW)) * root) ** 2, _WINDOW)
-    roughness = running_mean(points.differences**2, 9) / (everything + 1e-100)
+    apparent = running_mean(points.differences**2, 9)
+    roughness = apparent / (everything + 1e-100)
 
     for start, stop in np.flatnonzero(np.diff(~clear, prepend=False, append=False)).reshape(-1, 2):
         for edge, outwards in (start, -1), (stop - 1, 1):
             flank = edge + outwards * np.arange(1, _WINDOW)
             if not 0 <= flank[-1] < n or stop - start > _LONGEST * n:
                 continue
-            raised = start + np.flatnonzero(level[start:stop] > _RAISED * level[flank].min())
-            if not len(raised):
+            raised = start + np.flatnonzero(apparent[start:stop] > _RAISED * apparent[flank].mean())
+            if not _is_a_run(raised) or np.abs(raised - edge).min() > _WINDOW:
                 continue
             size = swings[flank][clear[flank]].max()
             lead = excess[raised[0 if outwards < 0 else -1] + outwards * np.arange(1, _LEAD + 1)]
             leads_in = min(lead.max(), -lead.min()) > np.sqrt(0.3 * size)  # by a whole swing
             turned_rough = roughness[raised].mean() > _ROUGH and lasting[raised].mean() < size / 3
-            if leads_in and turned_rough and swings[raised].max() < _GROWTH * size:
+            no_larger = swings[raised].max() < _GROWTH * size
+            no_outlier = np.abs(excess[raised]).max() < _CREST * np.sqrt(size)
+            if leads_in and turned_rough and no_larger and no_outlier:
                 found[max(raised[0] - 3, 0) : raised[-1] + 4] = True
     return found

@@ -23,6 +23,7 @@ _WALK_PRICE = 5.0  # a signal that is a random walk looks much like correlated n
 _WAVE_PRICE = 5.0
 _DOUBT = 3.0  # a margin within which the two explanations share the answer
 _BENEATH = 0.3, 0.6  # the least correlation under a wave that counts, and the most that is used
+_RESOLVED = 200  # points, for a spectrum to show what lies beneath a wave
 _LEAST_BELIEF = 0.2
 _STAKE_PRICE = 1.5  # for each factor e by which correlation would raise the variance of an average
 
@@ -90,7 +91,8 @@ def estimate_correlation(
     margin = _margin(best, spectrum.gain, white, independent.evidence, scepticism)
     if swings or _has_wave(power, spectrum.values):
         beneath = _beneath_waves(residuals * np.sqrt(series.precisions))
-        if margin > _DOUBT and beneath > _BENEATH[0] and scepticism == 1:
+        judged = scepticism == 1 and len(residuals) >= _RESOLVED
+        if judged and margin > _DOUBT and beneath > _BENEATH[0]:
             return estimate_correlation(white, min(beneath, _BENEATH[1]))
         return white, independent.pilot
     belief = min(0.5 + margin / (2 * _DOUBT), 1)

@@ -33,17 +33,11 @@ def first_look(points: Points) -> FirstLook:
     both_ways = np.minimum(high - middle, middle - low) ** 2 * points.weights / 8
     usual = np.maximum(running_rank(roughness, 31), np.minimum(running_rank(inner, 15), both_ways))
     swollen = (roughness > _TOO_LARGE * usual / CHI2_MEDIAN) & ~bursts
-
-    def level_without(left_out: Mask) -> Floats:
-        used = (points.counts == 1) & (running_mean(left_out.astype(float), 3) == 0)
-        df = DIFFERENCE_DF * used + 1e-9
-        squares, df = df * roughness + points.scatter, df + points.counts - 1
-        return level.variance_curve(squares, df, points.least_variance, level.STEADY)
-
-    curve = level_without(swollen)
-    waves = unresolved_waves(points, curve)
-    if waves.any():
-        curve = level_without(swollen | waves)
+    waves = unresolved_waves(points)
+    used = (points.counts == 1) & (running_mean((swollen | waves).astype(float), 3) == 0)
+    df = DIFFERENCE_DF * used + 1e-9
+    squares, df = df * roughness + points.scatter, df + points.counts - 1
+    curve = level.variance_curve(squares, df, points.least_variance, level.STEADY)
     series = Series(points.x, points.y, curve / points.weights, np.ones(len(curve)))
     return FirstLook(series, bursts & ~waves, waves)
 
