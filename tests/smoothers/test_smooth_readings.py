@@ -7,6 +7,9 @@ from scipy.signal import lfilter
 from scipy.stats import norm
 
 from smoothbench import SmoothingSpline, smooth
+from smoothbench.smoothers.design import Design
+from smoothbench.smoothers.ensemble.bursts import unresolved_waves
+from smoothbench.smoothers.ensemble.points import Points
 
 X = np.linspace(0, 1, 500)
 SEASON = 2 + np.sin(5 * X)
@@ -161,3 +164,10 @@ def test_correlation_is_found_beneath_a_wave():
     for _ in range(6):
         noise = np.convolve(rng.normal(size=1002), np.full(3, 0.2 / 3**0.5), "valid")
         assert error([smooth(x, truth + noise)], truth) < 0.3 * 0.2**2
+
+
+def test_the_swings_of_correlated_noise_are_seldom_a_fast_wave():
+    rng = np.random.default_rng(13)
+    draws = lfilter([1], [1, -0.6], rng.normal(size=(60, 500)))
+    points = (Points.of(Design.of(X, None, 4).sample(SEASON + 0.1 * each)) for each in draws)
+    assert sum(unresolved_waves(each).any() for each in points) <= 1

@@ -18,7 +18,7 @@ _BALANCE = 0.1  # the least ratio of the squares on its two sides
 _WINDOW = 21  # over which swings are measured, and the length of the flank beside a stretch
 _LEAD = 12  # points before a fast stretch, within which the wave must swing both ways
 _CLEAR = 6.0  # the variance of smooth swings, over that of the noise
-_RAISED = 3.0  # the apparent noise, over that in the flank
+_RAISED, _SURELY_RAISED = 3.0, 6.0  # the apparent noise over the quiet: at a point, and on average
 _GROWTH = 1.5  # the most by which the swings of one wave may exceed those in its flank
 _CREST = 4.0  # the most that a point of a wave can be, over the sd of the swings
 _LONGEST = 0.6  # as a share of the points: the rest must tell the level of the noise
@@ -69,6 +69,8 @@ def unresolved_waves(points: Points) -> Mask:
     lasting = running_mean(((running_mean(y, 5) - running_mean(y, 41)) * root) ** 2, 11)
     everything = running_mean(((y - running_mean(y, _WINDOW)) * root) ** 2, _WINDOW)
     apparent = running_mean(points.differences**2, 9)
+    # A flank may be quiet by chance, so the noise is taken to be no less than it is elsewhere.
+    elsewhere = np.quantile(running_mean(points.differences**2, _WINDOW), 0.3) / 0.7
     roughness = apparent / (everything + 1e-100)
 
     for start, stop in np.flatnonzero(np.diff(~clear, prepend=False, append=False)).reshape(-1, 2):
@@ -76,8 +78,11 @@ def unresolved_waves(points: Points) -> Mask:
             flank = edge + outwards * np.arange(1, _WINDOW)
             if not 0 <= flank[-1] < n or stop - start > _LONGEST * n:
                 continue
-            raised = start + np.flatnonzero(apparent[start:stop] > _RAISED * apparent[flank].mean())
+            quiet = max(apparent[flank].mean(), elsewhere)
+            raised = start + np.flatnonzero(apparent[start:stop] > _RAISED * quiet)
             if not _is_a_run(raised) or np.abs(raised - edge).min() > _WINDOW:
+                continue
+            if apparent[raised].mean() < _SURELY_RAISED * quiet:
                 continue
             size = swings[flank][clear[flank]].max()
             lead = excess[raised[0 if outwards < 0 else -1] + outwards * np.arange(1, _LEAD + 1)]
