@@ -94,14 +94,14 @@ def test_rain_keeps_its_mean():
     assert np.abs(fit.fitted - 1).max() < 0.9
 
 
-@pytest.mark.parametrize("rows", [[100, 400], [0, 599], [1, 598], [300, 302]])
+@pytest.mark.parametrize("rows", [[100, 400], [0, 599], [1, 598], [300, 302], [9, 70, 71]])
 @pytest.mark.parametrize("decimals", [1, 6])
 def test_dropouts_are_ignored(rows, decimals):
     y = np.round(37 + 0.3 * WAVE + 0.1 * np.random.default_rng(11).normal(size=600), decimals)
     y[rows] = 0
     fit = smooth(X, y)
     assert np.abs(fit.fitted - 37 - 0.3 * WAVE).max() < 0.15
-    assert fit.settings["outliers"] == 2
+    assert fit.settings["outliers"] == len(rows)
 
 
 @pytest.mark.parametrize("code", [999, -999])

@@ -171,3 +171,13 @@ def test_the_swings_of_correlated_noise_are_seldom_a_fast_wave():
     draws = lfilter([1], [1, -0.6], rng.normal(size=(60, 500)))
     points = (Points.of(Design.of(X, None, 4).sample(SEASON + 0.1 * each)) for each in draws)
     assert sum(unresolved_waves(each).any() for each in points) <= 1
+
+
+@pytest.mark.parametrize(("leaning", "robust"), [(0.15, True), (0.0, False)])
+def test_narrow_peaks_are_not_shocks_of_correlated_noise(leaning, robust):
+    rng, tops, heights = np.random.default_rng(14), np.arange(25, 500, 50), np.zeros(500)
+    heights[tops] = 30
+    noise = lfilter([0.9], [1, -0.4], rng.normal(size=500))
+    fit = smooth(X, np.convolve(heights, [leaning, 1, leaning], "same") + noise, robust=robust)
+    assert fit.settings["correlation"] > 0
+    assert_allclose(fit.fitted[tops], 30, rtol=0.15)

@@ -63,6 +63,8 @@ def estimate_noise(points: Points, correlation: float | None, robust: bool) -> N
     )
     series = replace(series, variance=variance, trust=outliers.trust)
     series, pilot = estimate_correlation(series, correlation, rough if settled else None)
+    if series.correlation:  # a peak is no shock of the noise
+        series = replace(series, calm=np.where(signal | (not robust), 1.0, series.calm))
     variance = series.variance
     if pilot is not rough:
         if robust:

@@ -33,7 +33,7 @@ def narrow_peaks(points: Points) -> Mask:
             continue
         usual = np.clip(z[elsewhere], -_MOST_LEANING, _MOST_LEANING)
         leaning = (np.clip(beside[:, narrow], -_MOST_LEANING, _MOST_LEANING) - usual.mean()).sum(0)
-        tallest = heights[narrow][leaning > _LEANING].max(initial=0)
+        tallest = heights[narrow][leaning > 2 * _LEANING].max(initial=0)
         leaning = np.sort(leaning)[:-1]  # one pair of outliers must not vouch for all the others
         error = usual.std() * np.sqrt(2 / len(leaning))
         vouched = np.count_nonzero(tops & (beside.max(axis=0) > _MOST_LEANING)) >= 2

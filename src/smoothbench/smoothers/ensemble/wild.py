@@ -7,6 +7,8 @@ import numpy as np
 
 from smoothbench.fit import Ints
 from smoothbench.smoothers.design import Sample
+from smoothbench.smoothers.ensemble.peaks import narrow_peaks
+from smoothbench.smoothers.ensemble.points import FEWEST, Points
 from smoothbench.smoothers.ensemble.running import running_rank
 
 _GAP = 6.0  # the least ratio of a wild value's size to that of the largest ordinary one
@@ -32,5 +34,12 @@ def wild_rows(sample: Sample) -> Ints:
     if not np.any(breaks < most):
         return rows[:0]
     ordinary = ranked[breaks[breaks < most][-1] + 1]
-    moved = np.pad(np.abs(y - running_rank(y, 9)) * root > 1.5 * ordinary, 1)
-    return np.asarray(rows[(sizes > ordinary) & ~moved[:-2] & ~moved[2:]])
+    distances = np.abs(y - running_rank(y, 9)) * root
+    moved = np.pad(distances > 1.5 * ordinary, 1)
+    wild = (sizes > ordinary) & ~moved[:-2] & ~moved[2:]
+    if wild.any() and len(u) >= FEWEST:
+        on_peaks = narrow_peaks(Points.of(sample))
+        wild &= ~(on_peaks if design.group is None else on_peaks[design.group])
+    # A code repeats exactly, so two in a row do not vouch for each other.
+    wild |= np.isin(y, y[wild]) & (distances > _GAP * ordinary)
+    return np.asarray(rows[wild])
