@@ -23,8 +23,9 @@ def narrow_peaks(points: Points) -> Mask:
     found = np.zeros(len(points.y), bool)
     for heights in points.excess, -points.excess:
         z = heights / points.bulk_sd
+        steps = np.diff(heights, prepend=0, append=0)
         beside = np.array([np.append(0, z[:-1]), np.append(z[1:], 0)])
-        tops = (z > _TOP) & (z >= beside.max(axis=0))
+        tops = (z > _TOP) & (steps[:-1] > 0) & (steps[1:] <= 0)
         narrow = tops & (beside.min(axis=0) < _NARROW * z)
         if np.count_nonzero(narrow) < 2:
             continue
