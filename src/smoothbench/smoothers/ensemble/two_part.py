@@ -1,7 +1,7 @@
 """Amounts that are often zero, such as daily rain or claims: a chance of an event, times its size.
 
 The zeros say how often, and the other rows how much. Each is far better behaved than y itself,
-whose noise is mostly the flipping between the two (Cragg 1971).
+whose noise is mostly the flipping between the two.
 """
 
 from dataclasses import dataclass
