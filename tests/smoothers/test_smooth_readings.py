@@ -181,3 +181,10 @@ def test_narrow_peaks_are_not_shocks_of_correlated_noise(leaning, robust):
     fit = smooth(X, np.convolve(heights, [leaning, 1, leaning], "same") + noise, robust=robust)
     assert fit.settings["correlation"] > 0
     assert_allclose(fit.fitted[tops], 30, rtol=0.15)
+
+
+def test_a_wave_at_random_x_is_not_correlation():
+    rng, fits = np.random.default_rng(15), []
+    for x in rng.random((20, 256)):
+        fits.append(smooth(x, rng.random(256) < 0.5 + 0.4 * np.sin(50 * x)))
+    assert sum(fit.df < 8 for fit in fits) <= 2

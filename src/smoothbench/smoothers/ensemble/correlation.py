@@ -82,15 +82,18 @@ def estimate_correlation(
         pieces, _about_spline(white, trial.series.correlation), key=lambda each: each.evidence
     )
     series, residuals = best.series, best.residuals
-    power = np.abs(np.fft.rfft(residuals * np.sqrt(series.precisions))[1:]) ** 2 + 1e-100
+    z = residuals * np.sqrt(series.precisions)
+    power = _periodogram(z)
     spectrum = _best_spectrum(power, len(residuals), series.correlation)
     # Slow swings that are all there is to see are signal, as is a steady wave.
     swings = series.correlation > _SLOW and np.var(residuals) > np.var(white.y) / 2
     if series.correlation < _LOWEST:
         return white, independent.pilot
     margin = _margin(best, spectrum.gain, white, independent.evidence, scepticism)
-    if swings or _has_wave(power, spectrum.values):
-        beneath = _beneath_waves(residuals * np.sqrt(series.precisions))
+    # Noise is correlated along the rows, but a wave is steady along x.
+    along_x = np.interp(np.linspace(series.x[0], series.x[-1], len(z)), series.x, z)
+    if swings or any(_has_wave(each, spectrum.values) for each in (power, _periodogram(along_x))):
+        beneath = _beneath_waves(z)
         judged = scepticism == 1 and len(residuals) >= _RESOLVED
         if judged and margin > _DOUBT and beneath > _BENEATH[0]:
             return estimate_correlation(white, min(beneath, _BENEATH[1]))
@@ -112,6 +115,10 @@ def long_run_correlation(residuals: Floats) -> float:
     power = np.abs(np.fft.rfft(residuals)[1:]) ** 2
     slow = np.median(power[: max(len(residuals) // 20, 8)]) / np.log(2)
     return float((slow - power.mean()) / (slow + power.mean()))
+
+
+def _periodogram(values: Floats) -> Floats:
+    return np.asarray(np.abs(np.fft.rfft(values)[1:]) ** 2 + 1e-100)
 
 
 def _beneath_waves(residuals: Floats) -> float:
