@@ -16,6 +16,8 @@ from smoothbench.smoothers.polynomials import PiecewisePolynomial
 _POLISH_ORDER, _POLISH_ROUNDS = 4, 5
 _SHARE, _BOUNDED_SHARE = 0.07, 0.01  # of the noise's variance. Counts show their jumps faintly
 _VIABLE, _NEEDLESS_FACTOR = (0.01, 0.05), 3.0
+# Only the smoother members have a second derivative, so their variance alone covers too little.
+_DERIVATIVE_FACTORS = np.array([[1.0], [1.25]])
 _LONG_GAP, _RUN_OUT = 10.0, 2.0  # in bandwidths: a gap that no slope outlasts, and how far one does
 
 
@@ -146,4 +148,4 @@ class BlendCurve:
                         unit**2 * np.interp(x, places, variance) + offset**2
                     )
                     totals[derivative - 1] += weight
-        return np.asarray(sums / totals)
+        return np.asarray(_DERIVATIVE_FACTORS * sums / totals)
