@@ -40,7 +40,11 @@ def test_edits_to_plugins_helpers_options_and_functions(study):
     assert len(list(study.results.glob("curves/*/*/*"))) == 4
 
 
-def test_edits_to_the_library_and_upgrades_of_packages(study, tmp_path):
+@pytest.mark.parametrize("bytecode_apart", [False, True])
+def test_edits_to_the_library_and_upgrades_of_packages(study, tmp_path, bytecode_apart):
+    if bytecode_apart:
+        study.env["PYTHONPYCACHEPREFIX"] = str(tmp_path / "bytecode")
+        study.env.pop("PYTHONDONTWRITEBYTECODE", None)
     site = tmp_path / "site-packages"
     shutil.copytree(PACKAGE, site / "smoothbench", ignore=shutil.ignore_patterns("__pycache__"))
     for name, imports in (("solver", "import algebra"), ("algebra", ""), ("mine", "")):

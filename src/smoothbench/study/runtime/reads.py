@@ -285,6 +285,13 @@ class Recorder:
             return
         self._seen.add(file)
         path = Path(file)
+        if sys.pycache_prefix and path.suffix == ".pyc" and path.is_relative_to(sys.pycache_prefix):
+            # Bytecode that is kept apart says nothing by its own path of whose module it is.
+            module = importlib.util.source_from_cache(file)
+            if not _INSTALLED.match(module):
+                _drop_if_older(path, [Path(module)])
+            self._note_opened(module)
+            return
         installed = None if path.is_relative_to(PACKAGE) else _INSTALLED.match(file)
         if installed:
             self._note_installed(path, *installed.groups())
